@@ -1,0 +1,1 @@
+"""Measurements of speed and robustness, run by hand: `python -m benchmarks.NAME`."""

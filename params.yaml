@@ -1,0 +1,102 @@
+# Every key is described in docs/pipeline.md of the thyroseg repository.
+model: compact # compact, swin_attn, swin_mlp, swin_unet, unet
+recipe: auto # auto: the model's own
+loss: auto # auto: the recipe's; or bce, dice, bce_dice, jaccard, bce_jaccard
+
+data:
+  dataset: tn3k # tn3k, phantom
+  fold: 0
+  phantoms: 200
+
+train: # auto: the recipe's
+  image_size: auto
+  epochs: auto
+  max_steps: auto
+  batch_size: auto
+  lr: auto
+  milestones: auto
+  pretrained: true
+  seed: 0
+
+evaluate:
+  test: true # false while tuning
+  threshold: 0.5
+  min_area: 0.001
+  mirror: auto
+
+models:
+  compact:
+    recipe: quick
+    encoder: convnext_atto.d2_in1k
+  swin_attn:
+    recipe: paper_b
+    encoder: swin_base_patch4_window7_224
+    gates: true
+  swin_mlp:
+    recipe: paper_a
+  swin_unet:
+    recipe: paper_a
+    encoder: swin_tiny_patch4_window7_224.ms_in1k
+  unet:
+    recipe: paper_a
+
+recipes:
+  quick:
+    image_size: 192
+    growth: [0.5, 0.67, 0.67, 0.83, 1]
+    normalise: dataset
+    loss: bce_dice
+    epochs: 16
+    batch_size: 16
+    optimizer: adamw
+    lr: 0.002
+    encoder_lr_share: 0.2
+    weight_decay: 0.05
+    max_gradient_norm: 1
+    schedule: hold_then_decay
+    mirror: true
+    augment:
+      horizontal_flip: 0.5
+      rotate_degrees: 10
+      zoom: 0.2
+      shift: 0.07
+      contrast: 0.2
+      gamma: 0.25
+  paper_a:
+    image_size: 256
+    normalise: dataset
+    loss: bce_dice
+    epochs: 100
+    batch_size: 8
+    optimizer: adam
+    lr: 0.0005
+    schedule: constant
+  paper_b:
+    image_size: 224
+    normalise: imagenet
+    loss: bce_dice
+    epochs: 50
+    milestones: [10, 20, 50, 100, 300, 800]
+    batch_size: 16
+    optimizer: adam
+    lr: 0.0001
+    schedule: constant
+    augment:
+      horizontal_flip: 0.5
+      vertical_flip: 0.5
+      rotate_degrees: 15
+      brightness: 0.1
+      contrast: 0.1
+      noise: 0.03
+  gong:
+    image_size: 224
+    normalise: imagenet
+    loss: dice
+    epochs: 40
+    batch_size: 16
+    optimizer: sgd
+    lr: 0.01
+    weight_decay: 0.0005
+    schedule: polynomial
+    augment:
+      horizontal_flip: 0.5

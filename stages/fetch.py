@@ -1,0 +1,19 @@
+from stages import paths
+from stages.command import run
+from thyroseg.atomic import atomic_folder
+from thyroseg.sources.phantom import generate_phantoms
+from thyroseg.sources.settings import FetchSettings
+from thyroseg.sources.tn3k import fetch_tn3k
+
+
+def fetch() -> None:
+    """Get and verify the data set."""
+    settings = FetchSettings.read(paths.settings_of("fetch"))
+    with atomic_folder(paths.RAW) as raw:
+        count = settings.phantoms
+        manifest = generate_phantoms(raw, count) if count else fetch_tn3k(raw)
+    print(f"{len(manifest.samples)} scans: {manifest.credit}")
+
+
+if __name__ == "__main__":
+    run(fetch)

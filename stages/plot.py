@@ -1,0 +1,21 @@
+import pandas as pd
+
+from stages import paths
+from stages.command import run
+from thyroseg.atomic import atomic_folder
+from thyroseg.reports.charts import draw_charts
+from thyroseg.reports.gallery import draw_galleries
+from thyroseg.reports.metrics_files import CURVES, RECORD
+from thyroseg.reports.record import RunRecord
+
+
+def plot() -> None:
+    """Draw the run's charts and its galleries of scans."""
+    record = RunRecord.read(paths.METRICS / RECORD)
+    draw_charts(record, pd.read_csv(paths.METRICS / CURVES), paths.PLOTS)
+    with atomic_folder(paths.PLOTS / "gallery") as folder:
+        draw_galleries(record, paths.RAW, paths.PREDICTIONS, folder)
+
+
+if __name__ == "__main__":
+    run(plot)

@@ -1,0 +1,193 @@
+"""`params.yaml` to validated, frozen settings: the model's entry, its recipe, then the overrides."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import yaml
+from pydantic import Field, StrictBool, ValidationError
+
+from thyroseg.errors import UserError
+from thyroseg.frozen import Frozen
+from thyroseg.models.settings import NetworkSettings
+from thyroseg.models.table import ARCHITECTURES, Architecture
+from thyroseg.scoring.settings import EvaluateSettings
+from thyroseg.sources.settings import FOLDS, FetchSettings
+from thyroseg.training.settings import PreprocessSettings, Recipe, TrainSettings
+
+AUTO = "auto"
+S = TypeVar("S", bound=Frozen)
+
+
+class DataParams(FetchSettings):
+    phantoms: Annotated[int, Field(strict=True, ge=20, le=100_000)]
+    fold: Annotated[int, Field(strict=True, ge=0, lt=FOLDS)]
+
+
+class TrainParams(Frozen):
+    """`Recipe` checks the fields that override it."""
+
+    image_size: Any
+    epochs: Any
+    max_steps: Any
+    batch_size: Any
+    lr: Any
+    milestones: Any
+    pretrained: StrictBool
+    seed: Annotated[int, Field(strict=True, ge=0, lt=2**32)]
+
+
+class Params(Frozen):
+    model: str
+    recipe: str
+    loss: str
+    data: DataParams
+    train: TrainParams
+    evaluate: dict[str, Any]
+    models: dict[str, dict[str, Any]]
+    recipes: dict[str, dict[str, Any]]
+
+
+class Settings(Frozen):
+    """One field for each stage that has settings."""
+
+    fetch: FetchSettings
+    preprocess: PreprocessSettings
+    train: TrainSettings
+    evaluate: EvaluateSettings
+
+
+def read_params(path: Path) -> Params:
+    try:
+        content = yaml.safe_load(path.read_bytes())
+    except yaml.YAMLError as error:
+        raise UserError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+    return _validated(Params, content, "")
+
+
+def resolve(params: Params) -> Settings:
+    _require_one_of("model", params.model, ARCHITECTURES)
+    if params.model not in params.models:
+        raise UserError(f"params.yaml has no entry models.{params.model}")
+    architecture = ARCHITECTURES[params.model]
+    name = _recipe_name(params)
+    recipe = _recipe(params, name)
+    if recipe.image_size % architecture.size_multiple:
+        below = recipe.image_size - recipe.image_size % architecture.size_multiple
+        raise UserError(
+            f"train.image_size={recipe.image_size}: {params.model} needs a multiple of "
+            f"{architecture.size_multiple}, such as {below} or {below + architecture.size_multiple}"
+        )
+    evaluate = dict(params.evaluate)
+    if evaluate.get("mirror") == AUTO:
+        evaluate["mirror"] = params.recipes[name].get("mirror", False)
+    phantoms = params.data.phantoms if params.data.dataset == "phantom" else None
+    return Settings(
+        fetch=FetchSettings(dataset=params.data.dataset, phantoms=phantoms),
+        preprocess=PreprocessSettings(image_size=recipe.image_size),
+        train=TrainSettings(
+            network=_network(params, architecture, recipe),
+            recipe=recipe,
+            sizes=_sizes(recipe, architecture),
+            fold=params.data.fold,
+            seed=params.train.seed,
+        ),
+        evaluate=_validated(EvaluateSettings, evaluate, "evaluate."),
+    )
+
+
+def describe(params: Params, settings: Settings) -> str:
+    """`-S` stays in params.yaml for the next run, so say what is in force."""
+    train, recipe = settings.train, settings.train.recipe
+    overrides = {_typed_as(key): value for key, value in _overrides(params).items()}
+    if params.recipe != AUTO:
+        overrides["recipe"] = params.recipe
+    encoder = train.network.encoder
+    start = "pretrained" if train.network.pretrained else "from random weights"
+    return (
+        f"{params.model} ({f'{encoder}, ' if encoder else ''}{start}) on {params.data.dataset} "
+        f"fold {train.fold}, seed {train.seed}\n"
+        f"recipe {_recipe_name(params)}: {recipe.loss}, {recipe.epochs} epochs, {recipe.image_size} px\n"
+        f"overrides: {', '.join(f'{key}={value}' for key, value in overrides.items()) or 'none'}"
+    )
+
+
+def _recipe_name(params: Params) -> str:
+    own = params.recipe == AUTO
+    name = params.models[params.model].get("recipe") if own else params.recipe
+    _require_one_of(f"models.{params.model}.recipe" if own else "recipe", name, params.recipes)
+    return str(name)
+
+
+def _overrides(params: Params) -> dict[str, Any]:
+    given = {"loss": params.loss, **dict(params.train)}
+    return {
+        key: value for key, value in given.items() if key in Recipe.model_fields and value != AUTO
+    }
+
+
+def _typed_as(field: str) -> str:
+    return field if field == "loss" else f"train.{field}"
+
+
+def _recipe(params: Params, name: str) -> Recipe:
+    overrides = _overrides(params)
+    fields = {key: value for key, value in params.recipes[name].items() if key != "mirror"}
+    recipe = _validated(Recipe, fields | overrides, f"recipes.{name}.", overridden=overrides)
+    reachable = tuple(sorted({epoch for epoch in recipe.milestones if epoch <= recipe.epochs}))
+    if "milestones" in overrides and set(reachable) != set(recipe.milestones):
+        raise UserError(
+            f"train.milestones={list(recipe.milestones)}: the run ends at epoch {recipe.epochs}"
+        )
+    return recipe.model_copy(update={"milestones": reachable})
+
+
+def _network(params: Params, architecture: Architecture, recipe: Recipe) -> NetworkSettings:
+    where, options = f"models.{params.model}", params.models[params.model]
+    known = ["recipe", *architecture.switches, *(["encoder"] if architecture.encoders else [])]
+    if unknown := options.keys() - set(known):
+        raise UserError(f"{where}.{min(unknown)} is not an option; choose from {', '.join(known)}")
+    if architecture.encoders:
+        # What follows the dot names timm's weights, which only timm can check.
+        encoder = str(options.get("encoder")).partition(".")[0]
+        _require_one_of(f"{where}.encoder", encoder, architecture.encoders)
+    for switch in architecture.switches:
+        if not isinstance(options.get(switch), bool):
+            raise UserError(f"{where}.{switch}={options.get(switch)}: choose from true, false")
+    return NetworkSettings(
+        name=params.model,
+        builder=architecture.builder,
+        image_size=recipe.image_size,
+        channels=3 if recipe.normalise == "imagenet" else 1,
+        pretrained=params.train.pretrained and bool(architecture.encoders),
+        encoder=options.get("encoder"),
+        switches={switch: options[switch] for switch in architecture.switches},
+    )
+
+
+def _sizes(recipe: Recipe, architecture: Architecture) -> tuple[int, ...]:
+    if architecture.fixed_size:
+        return (recipe.image_size,)
+    step = architecture.size_multiple
+    return tuple(max(64, step * round(share * recipe.image_size / step)) for share in recipe.growth)
+
+
+def _require_one_of(key: str, value: object, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise UserError(f"{key}={value}: choose from {', '.join(choices)}")
+
+
+def _validated(kind: type[S], content: object, prefix: str, overridden: Collection[str] = ()) -> S:
+    """Names the first bad value by the key that the user typed."""
+    try:
+        return kind.model_validate(content)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        path = [part for part in problem["loc"] if isinstance(part, str)]
+        key = _typed_as(path[0]) if path and path[0] in overridden else prefix + ".".join(path)
+        if problem["type"] == "missing":
+            raise UserError(f"params.yaml lacks {key}") from None
+        rule = problem["msg"].replace("Input should", "should").replace("Value error, ", "")
+        rule = "no such setting" if problem["type"] == "extra_forbidden" else rule
+        rule = "should be a list, such as [10, 20]" if problem["type"] == "tuple_type" else rule
+        raise UserError(f"{key or 'params.yaml'}={problem['input']}: {rule}") from None

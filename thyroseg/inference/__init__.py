@@ -1,0 +1,1 @@
+"""Model bundles, prediction, measurement and the web page. No torch."""

@@ -1,0 +1,1 @@
+"""The networks. Importing this package or its table loads no torch."""

@@ -1,0 +1,29 @@
+"""timm encoders, with ImageNet weights or an error."""
+
+from typing import Any
+
+import timm
+
+from thyroseg.errors import UserError
+from thyroseg.models.settings import NetworkSettings
+
+
+def timm_features(settings: NetworkSettings, **options: Any) -> Any:
+    """A module that returns its stages' feature maps, fine to coarse."""
+    assert settings.encoder is not None
+    try:
+        return timm.create_model(
+            settings.encoder,
+            pretrained=settings.pretrained,
+            features_only=True,
+            in_chans=settings.channels,
+            **options,
+        )
+    except Exception as error:  # The hub's client raises many types.
+        cause = " ".join(str(error).split())[:200]
+        if not settings.pretrained:
+            raise UserError(f"the encoder {settings.encoder} cannot be built: {cause}") from None
+        raise UserError(
+            f"the pretrained weights of {settings.encoder} cannot be had ({cause}). Check the name "
+            "and the network, or set train.pretrained=false to start from random weights"
+        ) from None

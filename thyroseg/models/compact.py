@@ -1,0 +1,43 @@
+"""The default: a small pretrained encoder and a thin additive decoder that stops at 1/4."""
+
+from torch import Tensor, nn
+
+from thyroseg.models.blocks.convolutions import conv_norm_relu, upsample
+from thyroseg.models.blocks.encoders import timm_features
+from thyroseg.models.blocks.fast_convnext import fast_convnext
+from thyroseg.models.settings import NetworkSettings
+
+WIDTHS = (96, 64, 32)
+# Most pixels are background; starting there saves the first steps.
+BACKGROUND_LOGIT = -2.0
+
+
+class AdditiveLevel(nn.Module):
+    def __init__(self, coarse_width: int, skip_width: int, width: int) -> None:
+        super().__init__()
+        self.narrow = nn.Conv2d(coarse_width, width, 1) if coarse_width != width else nn.Identity()
+        self.lateral = conv_norm_relu(skip_width, width, kernel=1)
+        self.mix = conv_norm_relu(width, width)
+
+    def forward(self, coarse: Tensor, skip: Tensor) -> Tensor:
+        return self.mix(upsample(self.narrow(coarse), 2) + self.lateral(skip))
+
+
+class Compact(nn.Module):
+    def __init__(self, settings: NetworkSettings) -> None:
+        super().__init__()
+        is_convnext = str(settings.encoder).startswith("convnext")
+        self.encoder = fast_convnext(settings) if is_convnext else timm_features(settings)
+        deepest, *skips = self.encoder.feature_info.channels()[:-5:-1]
+        self.top = conv_norm_relu(deepest, WIDTHS[0], kernel=1)
+        self.levels = nn.ModuleList(map(AdditiveLevel, (WIDTHS[0], *WIDTHS), skips, WIDTHS))
+        self.head = nn.Conv2d(WIDTHS[-1], 1, 1)
+        assert self.head.bias is not None
+        nn.init.constant_(self.head.bias, BACKGROUND_LOGIT)
+
+    def forward(self, images: Tensor) -> Tensor:
+        deepest, *skips = self.encoder(images)[:-5:-1]
+        features = self.top(deepest)
+        for level, skip in zip(self.levels, skips, strict=True):
+            features = level(features, skip)
+        return upsample(self.head(features), 4)

@@ -1,0 +1,13 @@
+"""All that it takes to build one network."""
+
+from thyroseg.frozen import Frozen
+
+
+class NetworkSettings(Frozen):
+    name: str
+    builder: str
+    image_size: int
+    channels: int
+    pretrained: bool
+    encoder: str | None = None
+    switches: dict[str, bool] = {}

@@ -1,0 +1,33 @@
+"""U-Net, widths 64 to 1024. Unlike the 2015 paper's, it pads and uses BatchNorm."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from thyroseg.models.blocks.convolutions import conv_norm_relu
+from thyroseg.models.settings import NetworkSettings
+
+WIDTHS = (64, 128, 256, 512, 1024)
+
+
+def double_conv(in_channels: int, width: int) -> nn.Sequential:
+    return nn.Sequential(conv_norm_relu(in_channels, width), conv_norm_relu(width, width))
+
+
+class Unet(nn.Module):
+    def __init__(self, settings: NetworkSettings) -> None:
+        super().__init__()
+        self.downs = nn.ModuleList(map(double_conv, (settings.channels, *WIDTHS), WIDTHS))
+        rising = WIDTHS[-2::-1]
+        self.ups = nn.ModuleList(nn.ConvTranspose2d(2 * width, width, 2, 2) for width in rising)
+        self.merges = nn.ModuleList(double_conv(2 * width, width) for width in rising)
+        self.head = nn.Conv2d(WIDTHS[0], 1, 1)
+
+    def forward(self, images: Tensor) -> Tensor:
+        skips: list[Tensor] = []
+        for down in self.downs:
+            skips.append(down(F.max_pool2d(skips[-1], 2) if skips else images))
+        features = skips.pop()
+        for up, merge in zip(self.ups, self.merges, strict=True):
+            features = merge(torch.cat([up(features), skips.pop()], dim=1))
+        return self.head(features)

@@ -1,0 +1,32 @@
+"""Which files in a folder are meant as scans, and what they are called."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path, PurePath
+
+EXTENSIONS = {".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".bmp", ".tif", ".tiff", ".dcm", ".dicom"}
+LITTER = {"thumbs.db", "desktop.ini", "dicomdir", "__macosx", "@eadir", "icon\r"}
+
+
+def is_litter(name: str) -> bool:
+    return name.startswith(".") or name.casefold() in LITTER
+
+
+def files_under(folder: Path, _parents: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """Every file but system litter, in name order. Links are followed, but not round a loop."""
+    real = folder.resolve()
+    if real in _parents:
+        return
+    for name in sorted(os.listdir(folder)):
+        if is_litter(name):
+            continue
+        path = folder / name
+        if path.is_dir():
+            yield from files_under(path, _parents | {real})
+        else:
+            yield path
+
+
+def without_extension(path: PurePath) -> str:
+    """Drops a picture's extension only: a DICOM file is often named by a dotted UID."""
+    return (path.with_suffix("") if path.suffix.lower() in EXTENSIONS else path).as_posix()

@@ -1,0 +1,56 @@
+"""`data/raw`: the layout that every source writes and every later stage reads."""
+
+import hashlib
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from thyroseg.frozen import Frozen
+from thyroseg.scans.reading import read_mask, read_still
+from thyroseg.sources.settings import FOLDS
+
+MANIFEST = "manifest.json"
+
+
+class Sample(Frozen):
+    id: str
+    split: Literal["trainval", "test"]
+    fold: int | None
+    """The fold that validates on it; None in the test split."""
+    file: str
+    """Its name in both `images/` and `masks/`."""
+
+    def read(self, raw: Path) -> tuple[np.ndarray, np.ndarray]:
+        return read_still(raw / "images" / self.file), read_mask(raw / "masks" / self.file)
+
+
+class Manifest(Frozen):
+    dataset: str
+    credit: str
+    fingerprint: str
+    samples: tuple[Sample, ...]
+
+
+def numbered_sample(split: Literal["trainval", "test"], index: int, extension: str) -> Sample:
+    """Folds go by position, which is TN3K's official rule."""
+    name = f"{split}-{index:04d}"
+    fold = index % FOLDS if split == "trainval" else None
+    return Sample(id=name, split=split, fold=fold, file=name + extension)
+
+
+def write_manifest(raw: Path, dataset: str, credit: str, samples: list[Sample]) -> Manifest:
+    digest = hashlib.sha256()
+    for sample in samples:
+        digest.update(sample.model_dump_json().encode())
+        for kind in ("images", "masks"):
+            digest.update((raw / kind / sample.file).read_bytes())
+    manifest = Manifest(
+        dataset=dataset, credit=credit, fingerprint=digest.hexdigest(), samples=tuple(samples)
+    )
+    manifest.write(raw / MANIFEST, indent=None)
+    return manifest
+
+
+def read_manifest(raw: Path) -> Manifest:
+    return Manifest.read(raw / MANIFEST)

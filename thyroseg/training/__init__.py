@@ -1,0 +1,1 @@
+"""The sample store, augmentation, losses, the loop and checkpoints."""

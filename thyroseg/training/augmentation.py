@@ -1,0 +1,57 @@
+"""The only module that uses albumentations."""
+
+import os
+
+import cv2
+import numpy as np
+
+from thyroseg.training.settings import Augmentation
+
+os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # It calls the network on import otherwise.
+import albumentations as A  # noqa: E402
+
+
+class Augmenter:
+    def __init__(self, settings: Augmentation) -> None:
+        self.pipeline = A.Compose(
+            _transforms(settings), strict=True, mask_interpolation=cv2.INTER_LINEAR
+        )
+
+    def __call__(
+        self, image: np.ndarray, mask: np.ndarray, seed: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        # One seed for the whole pipeline would give every transform the same draws.
+        seeds = np.random.SeedSequence(seed).generate_state(len(self.pipeline.transforms))
+        for transform, own_seed in zip(self.pipeline.transforms, seeds.tolist(), strict=True):
+            transform.set_random_seed(own_seed)
+        result = self.pipeline(image=image, mask=mask)
+        return result["image"], result["mask"]
+
+
+def _transforms(settings: Augmentation) -> list[A.BasicTransform]:
+    def within(limit: float, of: float = 0) -> tuple[float, float]:
+        return of - limit, of + limit
+
+    transforms = [
+        A.HorizontalFlip(p=settings.horizontal_flip),
+        A.VerticalFlip(p=settings.vertical_flip),
+    ]
+    if settings.rotate_degrees or settings.zoom or settings.shift:
+        transforms.append(
+            A.Affine(
+                rotate=within(settings.rotate_degrees),
+                scale=within(settings.zoom, of=1),
+                translate_percent=within(settings.shift),
+                keep_ratio=False,
+                p=1,
+            )
+        )
+    if settings.brightness or settings.contrast:
+        transforms.append(
+            A.RandomBrightnessContrast(within(settings.brightness), within(settings.contrast), p=1)
+        )
+    if settings.gamma:
+        transforms.append(A.RandomGamma(within(100 * settings.gamma, of=100), p=1))
+    if settings.noise:
+        transforms.append(A.GaussNoise(std_range=(0, settings.noise), p=1))
+    return transforms

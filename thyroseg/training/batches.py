@@ -1,0 +1,54 @@
+"""From the store to batches. A sample depends on its request alone, never on worker or timing."""
+
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils.data import DataLoader, Dataset
+
+from thyroseg.scans.grid import resize_to_square
+from thyroseg.training.augmentation import Augmenter
+from thyroseg.training.settings import Augmentation
+from thyroseg.training.store import Store
+
+MAX_WORKERS = 8
+
+
+class Request(NamedTuple):
+    row: int
+    size: int
+    augmentation_seed: int | None = None
+
+
+class Samples(Dataset[Tensor]):
+    """(2, size, size) uint8: image and mask."""
+
+    def __init__(self, store: Store, augmentation: Augmentation) -> None:
+        self.store = store
+        self.augment = Augmenter(augmentation)
+
+    def __getitem__(self, request: Request) -> Tensor:
+        image, mask = np.array(self.store.samples[request.row])
+        if request.augmentation_seed is not None:
+            image, mask = self.augment(image, mask, request.augmentation_seed)
+        return torch.from_numpy(
+            np.stack([resize_to_square(plane, request.size) for plane in (image, mask)])
+        )
+
+
+def loader(
+    samples: Samples, batches: Sequence[list[Request]], device: torch.device
+) -> DataLoader[Tensor]:
+    # On a CPU, workers would only take cores from the model.
+    on_cuda = device.type == "cuda"
+    workers = min(MAX_WORKERS, (os.cpu_count() or 1) - 1) if on_cuda else 0
+    return DataLoader(samples, batch_sampler=batches, num_workers=workers, pin_memory=on_cuda)
+
+
+def images_and_masks(batch: Tensor, device: torch.device) -> tuple[Tensor, Tensor]:
+    """Each (B, 1, size, size), in 0..1."""
+    batch = batch.to(device, non_blocking=True)
+    return batch[:, :1] / 255, batch[:, 1:] / 255

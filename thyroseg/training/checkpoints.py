@@ -1,0 +1,74 @@
+"""The state from which a killed run goes on. It lies outside DVC's outputs, which a rerun wipes."""
+
+import hashlib
+import shutil
+from pathlib import Path
+
+import torch
+from torch import nn, optim
+
+from thyroseg.atomic import atomic_file
+from thyroseg.models.segmenter import weights_bytes
+from thyroseg.training.log import TrainingLog, weights_file
+from thyroseg.training.settings import TrainSettings
+from thyroseg.training.store import Store
+
+PACKAGE = Path(__file__).parents[1]
+
+
+def run_key(settings: TrainSettings, store: Store) -> str:
+    """Changes with the settings, the data or the code, any of which must start the run afresh."""
+    code = [
+        *sorted(PACKAGE.glob("training/*.py")),
+        *sorted(PACKAGE.glob("models/blocks/*.py")),
+        PACKAGE / "models" / f"{settings.network.name}.py",
+        PACKAGE / "models" / "segmenter.py",
+        PACKAGE / "scans" / "grid.py",
+    ]
+    described = settings.model_dump_json() + store.index.model_dump_json() + torch.__version__
+    digest = hashlib.sha256(described.encode())
+    for file in code:
+        digest.update(file.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+class Checkpoints:
+    def __init__(self, folder: Path, model: nn.Module, optimizer: optim.Optimizer) -> None:
+        self.folder, self.model, self.optimizer = folder, model, optimizer
+        self.state_file = folder / "state.pt"
+
+    def restore(self) -> TrainingLog | None:
+        if not self.state_file.exists():
+            return None
+        state = torch.load(self.state_file, map_location="cpu", weights_only=True)
+        self.model.load_state_dict(state["model"])
+        self.optimizer.load_state_dict(state["optimizer"])
+        return TrainingLog.model_validate_json(state["log"])
+
+    def save(self, log: TrainingLog) -> None:
+        """Weights go first and are named by epoch, so any saved state finds those it refers to."""
+        epoch, kept = len(log.history), {log.best_epoch, *log.milestones}
+        if epoch in kept:
+            with atomic_file(self._weights(epoch)) as partial:
+                partial.write_bytes(weights_bytes(self.model))
+        state = {
+            "model": self.model.state_dict(),
+            "optimizer": self.optimizer.state_dict(),
+            "log": log.model_dump_json(),
+        }
+        with atomic_file(self.state_file) as partial, partial.open("wb") as file:
+            torch.save(state, file)
+        for earlier in set(range(1, epoch)) - kept:
+            self._weights(earlier).unlink(missing_ok=True)
+
+    def copy_weights(self, log: TrainingLog, model_folder: Path) -> None:
+        weights_file(model_folder).parent.mkdir()
+        shutil.copyfile(self._weights(log.best_epoch), weights_file(model_folder))
+        for epoch in log.milestones:
+            shutil.copyfile(self._weights(epoch), weights_file(model_folder, epoch))
+
+    def discard(self) -> None:
+        shutil.rmtree(self.folder)
+
+    def _weights(self, epoch: int) -> Path:
+        return self.folder / f"{epoch}.safetensors"

@@ -1,0 +1,31 @@
+"""Picks CUDA with mixed precision, MPS or the CPU, and says which."""
+
+import os
+import platform
+import re
+from pathlib import Path
+
+import torch
+from accelerate import Accelerator
+
+FIRST_GENERATION_WITH_BF16 = 8
+
+
+def start_accelerator() -> Accelerator:
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # Repeatable matrix products.
+    torch.use_deterministic_algorithms(True, warn_only=True)
+    torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
+    if not torch.cuda.is_available():
+        return Accelerator(mixed_precision="no")
+    has_bf16 = torch.cuda.get_device_capability()[0] >= FIRST_GENERATION_WITH_BF16
+    return Accelerator(mixed_precision="bf16" if has_bf16 else "fp16")
+
+
+def describe(accelerator: Accelerator) -> str:
+    if accelerator.device.type == "cuda":
+        return f"{torch.cuda.get_device_name()}, {accelerator.mixed_precision}"
+    if accelerator.device.type == "mps":
+        return "Apple GPU (MPS)"
+    cpuinfo = Path("/proc/cpuinfo")
+    names = re.findall(r"model name\s*: (.+)", cpuinfo.read_text()) if cpuinfo.exists() else []
+    return f"{names[0] if names else platform.machine()} CPU, {torch.get_num_threads()} threads"

@@ -1,0 +1,103 @@
+"""A whole training run: start or resume, go through the epochs, leave the results."""
+
+import csv
+import subprocess
+import time
+from pathlib import Path
+
+import torch
+from timm.data.constants import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
+
+from thyroseg.atomic import atomic_folder
+from thyroseg.models.segmenter import Segmenter
+from thyroseg.progress import progress
+from thyroseg.training.batches import Samples
+from thyroseg.training.checkpoints import Checkpoints, run_key
+from thyroseg.training.device import describe, start_accelerator
+from thyroseg.training.epoch import EpochRunner
+from thyroseg.training.log import HISTORY, LOG, Epoch, TrainingLog
+from thyroseg.training.optimizer import build_optimizer
+from thyroseg.training.plan import Plan
+from thyroseg.training.settings import TrainSettings
+from thyroseg.training.store import Fold, Store
+
+
+def train(
+    settings: TrainSettings, store: Store, model_folder: Path, resume_root: Path
+) -> TrainingLog:
+    accelerator = start_accelerator()
+    fold = store.index.folds[settings.fold]
+    plan = Plan(settings, fold.train)
+    model = _new_model(settings, fold)
+    model.to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    optimizer = build_optimizer(model, settings)
+    checkpoints = Checkpoints(resume_root / run_key(settings, store), model, optimizer)
+    log = checkpoints.restore() or TrainingLog(
+        hardware=describe(accelerator),
+        torch_version=str(torch.__version__),
+        commit=_current_commit(),
+        parameters=sum(parameter.numel() for parameter in model.parameters()),
+        training_images=len(fold.train),
+    )
+    finished = len(log.history)
+    print(
+        f"{settings.network.name}, {log.parameters / 1e6:.1f} M parameters, on {describe(accelerator)}"
+    )
+    if finished:
+        print(f"resuming after epoch {finished}")
+
+    prepared_model, prepared_optimizer = accelerator.prepare(model, optimizer)
+    samples = Samples(store, settings.recipe.augment)
+    runner = EpochRunner(accelerator, prepared_model, prepared_optimizer, plan, samples, fold.val)
+    with progress(
+        "training", plan.steps, min(finished * plan.steps_per_epoch, plan.steps)
+    ) as advance:
+        for epoch in range(finished + 1, plan.epochs + 1):
+            started = time.monotonic()
+            result = runner.run(epoch, advance)
+            log = _with_epoch(log, result, plan, time.monotonic() - started)
+            checkpoints.save(log)
+            print(
+                f"epoch {epoch}/{plan.epochs} at {result.size} px: loss {result.train_loss:.4f}, "
+                f"validation Dice {result.val_dice:.4f}",
+                flush=True,
+            )
+
+    with atomic_folder(model_folder) as folder:
+        checkpoints.copy_weights(log, folder)
+        log.write(folder / LOG)
+        with (folder / HISTORY).open("w", newline="") as file:
+            writer = csv.DictWriter(file, list(Epoch.model_fields), lineterminator="\n")
+            writer.writeheader()
+            writer.writerows({key: f"{value:.6g}" for key, value in epoch} for epoch in log.history)
+    checkpoints.discard()
+    return log
+
+
+def _new_model(settings: TrainSettings, fold: Fold) -> Segmenter:
+    torch.manual_seed(settings.seed)
+    if settings.recipe.normalise == "imagenet":
+        return Segmenter(settings.network, IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD)
+    return Segmenter(settings.network, [fold.mean], [fold.std])
+
+
+def _with_epoch(log: TrainingLog, result: Epoch, plan: Plan, seconds: float) -> TrainingLog:
+    history = (*log.history, result)
+    # The model will run at full size, so an epoch at a smaller one never beats one that got there.
+    best = max(history, key=lambda epoch: (epoch.size, epoch.val_dice))
+    return log.model_copy(
+        update={
+            "history": history,
+            "best_epoch": best.epoch,
+            "milestones": tuple(
+                e.epoch for e in history if e.epoch in plan.settings.recipe.milestones
+            ),
+            "images_seen": log.images_seen + sum(map(len, plan.batches_of(result.epoch))),
+            "seconds": round(log.seconds + seconds, 1),
+        }
+    )
+
+
+def _current_commit() -> str | None:
+    git = subprocess.run(["git", "rev-parse", "--verify", "HEAD"], capture_output=True, text=True)
+    return git.stdout.strip() if git.returncode == 0 else None

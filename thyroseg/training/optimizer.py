@@ -1,0 +1,32 @@
+"""The recipe's optimiser, with a lower rate for a pretrained encoder."""
+
+from collections import defaultdict
+
+from torch import nn, optim
+
+from thyroseg.training.settings import TrainSettings
+
+SGD_MOMENTUM = 0.9
+
+
+def build_optimizer(model: nn.Module, settings: TrainSettings) -> optim.Optimizer:
+    recipe = settings.recipe
+    members = defaultdict(list)
+    for name, parameter in model.named_parameters():
+        pretrained = settings.network.pretrained and name.startswith("network.encoder.")
+        lr = recipe.lr * (recipe.encoder_lr_share if pretrained else 1)
+        # AdamW spares biases and norms; the papers' optimisers decay everything.
+        spared = recipe.optimizer == "adamw" and parameter.ndim <= 1
+        members[lr, 0.0 if spared else recipe.weight_decay].append(parameter)
+    groups = [
+        {"params": parameters, "lr": lr, "peak_lr": lr, "weight_decay": decay}
+        for (lr, decay), parameters in members.items()
+    ]
+    if recipe.optimizer == "sgd":
+        return optim.SGD(groups, momentum=SGD_MOMENTUM)
+    return (optim.AdamW if recipe.optimizer == "adamw" else optim.Adam)(groups, foreach=True)
+
+
+def set_lr_share(optimizer: optim.Optimizer, share: float) -> None:
+    for group in optimizer.param_groups:
+        group["lr"] = share * group["peak_lr"]

@@ -1,0 +1,52 @@
+"""What happens at each step: which samples, at what size and learning rate."""
+
+import math
+
+import numpy as np
+
+from thyroseg.training.batches import Request
+from thyroseg.training.settings import TrainSettings
+
+WARM_UP_SHARE, DECAY_SHARE = 0.05, 0.6
+POLYNOMIAL_POWER = 0.9
+
+
+class Plan:
+    """A pure function of the settings, so a resumed run takes the same steps as an unbroken one."""
+
+    def __init__(self, settings: TrainSettings, rows: tuple[int, ...]) -> None:
+        self.settings, self.rows = settings, rows
+        recipe = settings.recipe
+        self.steps_per_epoch = math.ceil(len(rows) / recipe.batch_size)
+        self.steps = recipe.epochs * self.steps_per_epoch
+        if recipe.max_steps:
+            self.steps = min(self.steps, recipe.max_steps)
+        self.epochs = math.ceil(self.steps / self.steps_per_epoch)
+
+    def steps_of(self, epoch: int) -> range:
+        """Epochs count from 1 and steps from 0."""
+        first = (epoch - 1) * self.steps_per_epoch
+        return range(first, min(first + self.steps_per_epoch, self.steps))
+
+    def batches_of(self, epoch: int) -> list[list[Request]]:
+        rng = np.random.default_rng((self.settings.seed, epoch))
+        # Evening the batches out leaves no last one of a single sample to upset BatchNorm.
+        groups = np.array_split(rng.permutation(self.rows), self.steps_per_epoch)
+        return [
+            [Request(int(row), self.size_at(step), int(rng.integers(2**63))) for row in group]
+            for step, group in zip(self.steps_of(epoch), groups, strict=False)
+        ]
+
+    def size_at(self, step: int) -> int:
+        sizes = self.settings.sizes
+        return sizes[math.ceil((step + 1) * len(sizes) / self.steps) - 1]
+
+    def lr_share_at(self, step: int) -> float:
+        left = 1 - step / self.steps
+        match self.settings.recipe.schedule:
+            case "constant":
+                return 1.0
+            case "polynomial":
+                return math.pow(left, POLYNOMIAL_POWER)
+            case "hold_then_decay":
+                return min((step + 1) / (WARM_UP_SHARE * self.steps), 1.0, left / DECAY_SHARE)

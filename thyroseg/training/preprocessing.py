@@ -1,0 +1,49 @@
+"""Builds the sample store from `data/raw`."""
+
+import hashlib
+from pathlib import Path
+
+import numpy as np
+
+from thyroseg.parallel import in_threads
+from thyroseg.progress import tracked
+from thyroseg.scans.grid import resize_to_square, to_model_input
+from thyroseg.sources.raw import Sample, read_manifest
+from thyroseg.sources.settings import FOLDS
+from thyroseg.training.settings import PreprocessSettings
+from thyroseg.training.store import INDEX, SAMPLES, Fold, StoreIndex
+
+
+def build_store(raw: Path, folder: Path, settings: PreprocessSettings) -> StoreIndex:
+    size = settings.image_size
+    samples = [sample for sample in read_manifest(raw).samples if sample.split == "trainval"]
+
+    def on_grid(sample: Sample) -> np.ndarray:
+        grey, mask = sample.read(raw)
+        source = to_model_input(grey, size)
+        coverage = resize_to_square(source.box.of(mask) * np.uint8(255), size)
+        return np.stack([source.pixels, coverage])
+
+    digest = hashlib.sha256()
+    moments = []
+    with (folder / SAMPLES).open("wb") as file:
+        for pair in tracked(in_threads(on_grid, samples), "resizing", len(samples)):
+            file.write(pair.tobytes())
+            digest.update(pair.tobytes())
+            image = pair[0] / 255
+            moments.append((image.mean(), np.square(image).mean()))
+
+    def fold(number: int) -> Fold:
+        val = tuple(row for row, sample in enumerate(samples) if sample.fold == number)
+        train = tuple(row for row, sample in enumerate(samples) if sample.fold != number)
+        mean, mean_square = np.mean([moments[row] for row in train], axis=0)
+        return Fold(train=train, val=val, mean=mean, std=np.sqrt(mean_square - mean**2))
+
+    index = StoreIndex(
+        size=size,
+        ids=tuple(sample.id for sample in samples),
+        folds=tuple(map(fold, range(FOLDS))),
+        fingerprint=digest.hexdigest(),
+    )
+    index.write(folder / INDEX, indent=None)
+    return index

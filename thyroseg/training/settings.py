@@ -1,0 +1,67 @@
+"""What `preprocess` and `train` read, and the recipes that it comes from."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, field_validator
+
+from thyroseg.frozen import Frozen
+from thyroseg.models.settings import NetworkSettings
+
+Count = Annotated[int, Field(strict=True, gt=0)]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+Share = Annotated[float, Field(gt=0, le=1)]
+LossName = Literal["bce", "dice", "bce_dice", "jaccard", "bce_jaccard"]
+
+
+class Augmentation(Frozen):
+    """Flips are probabilities. The rest are the largest change, drawn anew for each sample."""
+
+    horizontal_flip: Fraction = 0
+    vertical_flip: Fraction = 0
+    rotate_degrees: float = Field(0, ge=0, le=180)
+    zoom: float = Field(0, ge=0, lt=1)
+    shift: Fraction = 0
+    brightness: Fraction = 0
+    contrast: Fraction = 0
+    gamma: float = Field(0, ge=0, le=0.9)
+    noise: Fraction = 0
+
+
+class Recipe(Frozen):
+    image_size: Annotated[Count, Field(ge=64, le=1024)]
+    growth: tuple[Share, ...] = Field((1,), min_length=1)
+    """The image size over equal parts of the run, as shares of `image_size`."""
+    normalise: Literal["dataset", "imagenet"]
+    loss: LossName
+    epochs: Count
+    max_steps: Count | None = None
+    batch_size: Count
+    optimizer: Literal["adam", "adamw", "sgd"]
+    lr: Share
+    encoder_lr_share: Share = 1
+    """Applies to a pretrained encoder only."""
+    weight_decay: Fraction = 0
+    max_gradient_norm: float | None = Field(None, gt=0)
+    schedule: Literal["constant", "hold_then_decay", "polynomial"]
+    milestones: tuple[Count, ...] = ()
+    augment: Augmentation = Augmentation()
+
+    @field_validator("growth")
+    @classmethod
+    def _ends_at_full_size(cls, growth: tuple[float, ...]) -> tuple[float, ...]:
+        if growth[-1] != 1:
+            raise ValueError("should end at 1, the size at which the model is used")
+        return growth
+
+
+class PreprocessSettings(Frozen):
+    image_size: int
+
+
+class TrainSettings(Frozen):
+    network: NetworkSettings
+    recipe: Recipe
+    sizes: tuple[int, ...]
+    """`recipe.growth` in pixels, as this network can take it."""
+    fold: int
+    seed: int

@@ -1,0 +1,41 @@
+"""`data/processed`: the trainval samples on the model's grid, memory-mapped. No test image is here."""
+
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from thyroseg.frozen import Frozen
+
+INDEX, SAMPLES = "index.json", "samples.u8"
+
+
+class Fold(Frozen):
+    train: tuple[int, ...]
+    val: tuple[int, ...]
+    mean: float
+    std: float
+    """Both over this fold's training images alone, in 0..1."""
+
+
+class StoreIndex(Frozen):
+    size: int
+    ids: tuple[str, ...]
+    folds: tuple[Fold, ...]
+    fingerprint: str
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.index = StoreIndex.read(folder / INDEX)
+
+    @cached_property
+    def samples(self) -> np.ndarray:
+        """(N, 2, size, size) uint8: each image, then its mask as the share of each pixel covered."""
+        shape = (len(self.index.ids), 2, self.index.size, self.index.size)
+        return np.memmap(self.folder / SAMPLES, np.uint8, "r", shape=shape)
+
+    def __reduce__(self) -> tuple[type["Store"], tuple[Path]]:
+        """A loader's worker maps the file itself; pickling the map would copy every pixel."""
+        return Store, (self.folder,)
