@@ -1,4 +1,4 @@
-# Each stage lists the code that decides its result; tests/test_layout.py holds the lists to the imports.
+# Each stage lists the code that decides its result.
 stages:
   configure:
     cmd: python -m stages.configure
@@ -120,6 +120,26 @@ stages:
           cache: false
       - plots/diameter_agreement.png:
           cache: false
+
+  export:
+    cmd: python -m stages.export
+    deps:
+      - data/settings/train.json
+      - data/processed
+      - data/model/weights
+      - metrics/run.json
+      - stages/export.py
+      - thyroseg/export.py
+      - thyroseg/inference/bundle.py
+      - thyroseg/models/${model}.py
+      - thyroseg/models/blocks
+      - thyroseg/models/onnx_export.py
+      - thyroseg/models/segmenter.py
+      - thyroseg/reports/record.py
+      - thyroseg/training/log.py
+      - thyroseg/training/store.py
+    outs:
+      - data/model.thyroseg
 
 plots:
   - loss:

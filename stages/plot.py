@@ -5,8 +5,8 @@ from stages.command import run
 from thyroseg.atomic import atomic_folder
 from thyroseg.reports.charts import draw_charts
 from thyroseg.reports.gallery import draw_galleries
-from thyroseg.reports.metrics_files import CURVES, RECORD
-from thyroseg.reports.record import RunRecord
+from thyroseg.reports.metrics_files import CURVES
+from thyroseg.reports.record import RECORD, RunRecord
 
 
 def plot() -> None:

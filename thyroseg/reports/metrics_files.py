@@ -5,11 +5,11 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from thyroseg.reports.record import RunRecord, Split
+from thyroseg.reports.record import RECORD, RunRecord, Split
 from thyroseg.scoring.curves import PixelCurves
 from thyroseg.scoring.summary import PER_IMAGE
 
-RECORD, CURVES = "run.json", "curves.csv"
+CURVES = "curves.csv"
 
 
 def write_metrics(record: RunRecord, curves: dict[Split, PixelCurves], folder: Path) -> None:

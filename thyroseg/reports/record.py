@@ -12,6 +12,7 @@ from thyroseg.scoring.image import ImageScore
 from thyroseg.training.log import TrainingLog
 
 Split = Literal["val", "test"]
+RECORD = "run.json"
 RECORD_FORMAT = 1
 
 

@@ -1,0 +1,114 @@
+"""The `thyroseg` command. Each subcommand imports what it needs, so that it starts fast."""
+
+import json
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from thyroseg import __version__
+from thyroseg.errors import errors_as_one_line
+
+app = typer.Typer(
+    help="Segment and measure thyroid nodules in ultrasound. For research only.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+ModelOption = Annotated[
+    Path | None,
+    typer.Option(metavar="BUNDLE", help="A model bundle, in place of the one trained on TN3K."),
+]
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"thyroseg {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Typer takes the options that come before a subcommand from this signature."""
+
+
+@app.command()
+def predict(
+    inputs: Annotated[
+        list[Path], typer.Argument(help="Scans, or folders of them.", readable=False)
+    ],
+    out: Annotated[Path, typer.Option(help="Where to write masks/, overlays/ and nodules.csv.")],
+    model: ModelOption = None,
+    spacing: Annotated[
+        str | None,
+        typer.Option(
+            metavar="MM",
+            help="Millimetres a pixel for files without a calibration: 0.08, or 0.08x0.1 for across and down.",
+        ),
+    ] = None,
+) -> None:
+    """Outline and measure the nodules in PNG, JPEG, BMP, TIFF and DICOM files."""
+    from thyroseg.inference.batch import predict_files
+    from thyroseg.inference.bundle import SHIPPED, Bundle
+    from thyroseg.inference.measurement import parse_spacing
+
+    with errors_as_one_line():
+        millimetres = None if spacing is None else parse_spacing(spacing)
+        tally = predict_files(inputs, out, Bundle(model or SHIPPED), millimetres)
+    print(
+        f"files done: {tally.done}, failed: {tally.failed}; nodules: {tally.nodules}; results in {out}"
+    )
+    if tally.failed:
+        raise typer.Exit(1)
+
+
+@app.command()
+def serve(
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
+    host: Annotated[str, typer.Option(help="There is no login: share it with care.")] = "127.0.0.1",
+    model: ModelOption = None,
+) -> None:
+    """Serve a web page to drop scans into."""
+    from thyroseg.inference import server
+    from thyroseg.inference.bundle import SHIPPED, Bundle
+
+    with errors_as_one_line():
+        server.serve(Bundle(model or SHIPPED), host, port)
+
+
+@app.command()
+def score(
+    predicted: Annotated[Path, typer.Argument(help="A folder of predicted masks.")],
+    truth: Annotated[Path, typer.Argument(help="A folder of true masks with the same stems.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Score one folder of masks against another, with the pipeline's scorer."""
+    from thyroseg.scoring.folders import score_folders
+    from thyroseg.scoring.summary import summarise
+
+    with errors_as_one_line():
+        metrics = summarise(score_folders(predicted, truth))
+    lines = "\n".join(f"{key:<18} {value}" for key, value in metrics.items())
+    print(json.dumps(metrics, indent=2) if as_json else lines)
+
+
+@app.command()
+def init(
+    folder: Annotated[Path, typer.Argument(help="A new or empty folder.")],
+    demo: Annotated[
+        bool, typer.Option("--demo", help="Set it up for a short run on phantoms.")
+    ] = False,
+) -> None:
+    """Start a pipeline project, with git and DVC set up."""
+    from thyroseg.project import init_project
+
+    with errors_as_one_line():
+        committed = init_project(folder, demo)
+    print(f"Next: cd {shlex.quote(str(folder))} && dvc repro")
+    if not committed:
+        print("Before `dvc exp run`, set git's user.name and user.email, and run `git commit`.")

@@ -1,0 +1,51 @@
+"""What `POST /api/predict` answers for one file."""
+
+import base64
+from pathlib import PurePosixPath
+from typing import Any, BinaryIO
+
+from thyroseg.errors import UserError
+from thyroseg.inference.bundle import Bundle
+from thyroseg.inference.naming import frame_stem
+from thyroseg.inference.output_folder import mask_name
+from thyroseg.inference.pictures import mask_png, scan_jpeg
+from thyroseg.inference.prediction import predict_frame
+from thyroseg.inference.rows import HEADER, csv_lines, rows_of
+from thyroseg.scans.frame import Spacing
+from thyroseg.scans.listing import without_extension
+from thyroseg.scans.reading import read_frames
+
+# The whole answer is held in memory, here and in the browser.
+MAX_FRAMES, MAX_TOTAL_MEGAPIXELS = 1000, 1000
+
+
+def answer(
+    file: BinaryIO, filename: str, bundle: Bundle, spacing: Spacing | None
+) -> dict[str, Any]:
+    name = PurePosixPath(filename.replace("\\", "/")).name or "scan"
+    rows, frames, pixels = [], [], 0
+    for frame in read_frames(file):
+        expected_pixels = pixels + frame.grey.size * (frame.count - frame.number + 1)
+        if frame.count > MAX_FRAMES or expected_pixels > MAX_TOTAL_MEGAPIXELS * 1_000_000:
+            raise UserError(
+                f"the page takes up to {MAX_FRAMES} frames and {MAX_TOTAL_MEGAPIXELS} megapixels "
+                "a file; use thyroseg predict"
+            )
+        pixels += frame.grey.size
+        prediction = predict_frame(bundle, frame, spacing)
+        stem = frame_stem(without_extension(PurePosixPath(name)), frame)
+        rows += rows_of(prediction, name, mask_name(stem))
+        frames.append(
+            {
+                "frame": frame.number,
+                "box": prediction.box._asdict(),
+                "scan": _data_url("image/jpeg", scan_jpeg(prediction)),
+                "mask": _data_url("image/png", mask_png(prediction)),
+                "outlines": [nodule.outline.tolist() for nodule in prediction.nodules],
+            }
+        )
+    return {"file": name, "nodules": rows, "frames": frames, "csv": HEADER + csv_lines(rows)}
+
+
+def _data_url(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"

@@ -1,0 +1,104 @@
+"""A model bundle: one zip that holds an ONNX graph and its description. Nothing is pickled."""
+
+import json
+import os
+import zipfile
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from thyroseg.errors import UserError
+from thyroseg.frozen import Frozen
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read when the library loads.
+import onnxruntime
+
+BUNDLE_FORMAT = 1
+DESCRIPTION, GRAPH = "bundle.json", "model.onnx"
+SHIPPED = Path(__file__).with_name("tn3k.thyroseg")
+MAX_BYTES = 2**31  # ONNX's own limit.
+FATAL_ONLY = 4
+
+
+class Preprocessing(Frozen):
+    """Fields with one choice tell other programs what to do, and refuse a bundle that needs more."""
+
+    image_size: int = Field(gt=0)
+    crop: Literal["scan_area"] = "scan_area"
+    resize: Literal["stretch_to_square"] = "stretch_to_square"
+    pixels: Literal["grey_0_to_1"] = "grey_0_to_1"
+
+
+class Description(Frozen):
+    format: int = BUNDLE_FORMAT
+    thyroseg_version: str
+    model: str
+    encoder: str | None
+    parameters: int
+    preprocessing: Preprocessing
+    threshold: float = Field(gt=0, lt=1)
+    min_area: float = Field(ge=0, lt=1)
+    mirror: bool
+    """Whether the graph averages over the mirror image."""
+    training_data: dict[str, str | int]
+    scores: dict[str, dict[str, int | float]]
+
+
+class Bundle:
+    """Safe to share between threads."""
+
+    def __init__(self, path: Path) -> None:
+        if not path.is_file():
+            raise UserError(
+                f"{path} is not a file; a bundle is the export stage's data/model.thyroseg"
+            )
+        try:
+            self.description, graph = _unpack(path)
+            self._session = _start_session(graph)
+            shapes = [
+                (end.name, end.shape)
+                for end in (*self._session.get_inputs(), *self._session.get_outputs())
+            ]
+        except (UserError, PermissionError):
+            raise
+        except Exception:  # zipfile, json, pydantic and onnxruntime each have their own.
+            raise UserError(f"{path} is damaged, or is not a thyroseg model bundle") from None
+        shape = [1, 1, *[self.description.preprocessing.image_size] * 2]
+        if shapes != [("grey", shape), ("probability", shape)]:
+            raise UserError(f"{path} is damaged: its graph does not fit its description")
+
+    def probability(self, pixels: np.ndarray) -> np.ndarray:
+        """(S, S) uint8 to (S, S) float32."""
+        (output,) = self._session.run(None, {"grey": pixels[None, None] / np.float32(255)})
+        return np.asarray(output)[0, 0]
+
+
+def write_bundle(path: Path, description: Description, graph: bytes) -> None:
+    # A bare ZipInfo has a fixed date, so the same model gives the same bytes.
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(DESCRIPTION), description.model_dump_json(indent=2))
+        archive.writestr(zipfile.ZipInfo(GRAPH), graph)
+
+
+def _unpack(path: Path) -> tuple[Description, bytes]:
+    with zipfile.ZipFile(path) as archive:
+        if any(member.file_size > MAX_BYTES for member in archive.infolist()):
+            raise UserError(f"{path} is over the limit of 2 GB")
+        content = json.loads(archive.read(DESCRIPTION))
+        if content["format"] > BUNDLE_FORMAT:
+            raise UserError(
+                f"{path} is a format {content['format']} bundle, and this release reads up to "
+                f"format {BUNDLE_FORMAT}; upgrade thyroseg"
+            )
+        return Description.model_validate(content), archive.read(GRAPH)
+
+
+def _start_session(graph: bytes) -> onnxruntime.InferenceSession:
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    # Scans run side by side, which uses the cores better than splitting one.
+    options.intra_op_num_threads = 1
+    options.log_severity_level = FATAL_ONLY
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
