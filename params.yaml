@@ -43,14 +43,14 @@ models:
 recipes:
   quick:
     image_size: 192
-    growth: [0.5, 0.67, 0.67, 0.83, 1]
+    growth: [0.5, 0.5, 0.67, 0.67, 0.83, 1]
     normalise: dataset
     loss: bce_dice
-    epochs: 16
+    epochs: 18
     batch_size: 16
     optimizer: adamw
     lr: 0.002
-    encoder_lr_share: 0.2
+    encoder_lr_share: 0.15
     weight_decay: 0.05
     max_gradient_norm: 1
     schedule: hold_then_decay

@@ -12,6 +12,8 @@ SEARCH_SIDE = 1024
 MARGIN_TOLERANCE = 3
 FLAT_RUN = 15
 THINNEST_TISSUE = 13
+WIDEST_STROKE, STROKE_CONTRAST = 7, 110
+NEAR_BLACK = 25
 SMALLEST_SIDE = 24
 
 
@@ -25,6 +27,8 @@ class ScanArea:
 def find_scan_area(grey: np.ndarray) -> ScanArea | None:
     """None where nothing looks like tissue, as in a blank picture or one with text alone."""
     step = math.ceil(max(grey.shape) / SEARCH_SIDE)
+    if min(grey.shape) < SMALLEST_SIDE * step:
+        return None
     tissue = _tissue(np.ascontiguousarray(grey[::step, ::step]))
     outlines, _ = cv2.findContours(tissue, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     if not outlines:
@@ -40,12 +44,30 @@ def find_scan_area(grey: np.ndarray) -> ScanArea | None:
 def _tissue(grey: np.ndarray) -> np.ndarray:
     """Tissue differs from the margin, varies along a row, and comes in thick patches."""
     # The median wipes out thin strokes, and the JPEG ringing that would fuse lines of text.
-    smooth = cv2.medianBlur(grey, 5)
-    lit = cv2.absdiff(smooth, np.full_like(smooth, _margin_level(grey))) > MARGIN_TOLERANCE
-    # Banners and grey-scale bars are lit, but constant along a row.
-    varies = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((1, FLAT_RUN), np.uint8)) > 1
+    smooth, margin = cv2.medianBlur(grey, 5), _margin_level(grey)
+    lit = cv2.absdiff(smooth, np.full_like(smooth, margin)) > MARGIN_TOLERANCE
+    # Panels and grey-scale bars are lit, but constant along a row.
+    varies = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, _row(FLAT_RUN)) > 1
     solid = cv2.morphologyEx((lit & varies).view(np.uint8), cv2.MORPH_CLOSE, _square(3))
+    solid[_strokes(grey, margin)] = 0
+    solid[_banner_rows(grey, margin)] = 0
     return cv2.morphologyEx(solid, cv2.MORPH_OPEN, _square(THINNEST_TISSUE), borderValue=(0,))
+
+
+def _strokes(grey: np.ndarray, margin: int) -> np.ndarray:
+    """Thin, bright, and beside a gap that is dark for three rows, which speckle seldom is."""
+    thin = cv2.morphologyEx(grey, cv2.MORPH_TOPHAT, _row(WIDEST_STROKE)) > STROKE_CONTRAST
+    gap = cv2.erode(cv2.dilate(grey, _row(3).T), _row(WIDEST_STROKE))
+    return thin & (gap < min(margin + NEAR_BLACK, 255))
+
+
+def _banner_rows(grey: np.ndarray, margin: int) -> np.ndarray:
+    """Rows that are mostly one bright level, end to end. Their text would pass for tissue."""
+    sampled = grey[:, 2::4].astype(np.int16)
+    level = np.median(sampled, axis=1, keepdims=True)
+    flat = np.abs(sampled - level) <= 1
+    is_banner = (level[:, 0] > NEAR_BLACK) & (flat.mean(1) > 0.5) & (flat[:, 0] | flat[:, -1])
+    return is_banner & (np.abs(level[:, 0] - margin) > MARGIN_TOLERANCE)
 
 
 def _margin_level(grey: np.ndarray) -> int:
@@ -70,3 +92,7 @@ def _belongs(part: np.ndarray, main: np.ndarray) -> bool:
 
 def _square(side: int) -> np.ndarray:
     return np.ones((side, side), np.uint8)
+
+
+def _row(length: int) -> np.ndarray:
+    return np.ones((1, length), np.uint8)

@@ -24,7 +24,7 @@ def build_optimizer(model: nn.Module, settings: TrainSettings) -> optim.Optimize
     ]
     if recipe.optimizer == "sgd":
         return optim.SGD(groups, momentum=SGD_MOMENTUM)
-    return (optim.AdamW if recipe.optimizer == "adamw" else optim.Adam)(groups, foreach=True)
+    return (optim.AdamW if recipe.optimizer == "adamw" else optim.Adam)(groups, fused=True)
 
 
 def set_lr_share(optimizer: optim.Optimizer, share: float) -> None:
