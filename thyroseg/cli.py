@@ -48,7 +48,8 @@ def predict(
         str | None,
         typer.Option(
             metavar="MM",
-            help="Millimetres a pixel for files without a calibration: 0.08, or 0.08x0.1 for across and down.",
+            help="Millimetres a pixel for files without a calibration: 0.08, "
+            "or 0.08x0.1 for across and down.",
         ),
     ] = None,
 ) -> None:
@@ -60,9 +61,7 @@ def predict(
     with errors_as_one_line():
         millimetres = None if spacing is None else parse_spacing(spacing)
         tally = predict_files(inputs, out, Bundle(model or SHIPPED), millimetres)
-    print(
-        f"files done: {tally.done}, failed: {tally.failed}; nodules: {tally.nodules}; results in {out}"
-    )
+    print(f"files done: {tally.done}, failed: {tally.failed}; nodules: {tally.nodules}; in {out}")
     if tally.failed:
         raise typer.Exit(1)
 

@@ -1,4 +1,4 @@
-"""`params.yaml` to validated, frozen settings: the model's entry, its recipe, then the overrides."""
+"""`params.yaml` to validated, frozen settings: the model's entry, its recipe, the overrides."""
 
 from collections.abc import Collection
 from pathlib import Path
@@ -107,7 +107,8 @@ def describe(params: Params, settings: Settings) -> str:
     return (
         f"{params.model} ({f'{encoder}, ' if encoder else ''}{start}) on {params.data.dataset} "
         f"fold {train.fold}, seed {train.seed}\n"
-        f"recipe {_recipe_name(params)}: {recipe.loss}, {recipe.epochs} epochs, {recipe.image_size} px\n"
+        f"recipe {_recipe_name(params)}: {recipe.loss}, {recipe.epochs} epochs, "
+        f"{recipe.image_size} px\n"
         f"overrides: {', '.join(f'{key}={value}' for key, value in overrides.items()) or 'none'}"
     )
 

@@ -1,5 +1,6 @@
 """Failures that the user can put right."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -13,7 +14,7 @@ class UserError(Exception):
 def print_error(message: object) -> None:
     # A file name may hold a newline or a terminal escape code.
     line = "".join(char if char.isprintable() else repr(char)[1:-1] for char in str(message))
-    typer.echo(f"error: {line}", err=True)
+    print(f"error: {line}", file=sys.stderr)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Progress with the time left: a bar on a terminal, an occasional line in a log."""
 
+import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -7,29 +8,30 @@ from datetime import timedelta
 from typing import TypeVar
 
 from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
+from rich.progress import Progress
 
 T = TypeVar("T")
 SECONDS_BETWEEN_LINES = 30
 
 
 @contextmanager
-def progress(label: str, total: int, done: int = 0) -> Iterator[Callable[[], None]]:
-    """Yields a function to call after each unit of work."""
+def progress(label: str, total: int, done: int = 0) -> Iterator[Callable[[int], None]]:
+    """Yields a function to call with each amount of work done."""
     console = Console(stderr=True)
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    bar = Progress(*columns, console=console, disable=not console.is_terminal, redirect_stdout=True)
+    bar = Progress(
+        console=console, disable=not console.is_terminal, redirect_stdout=sys.stdout.isatty()
+    )
     task = bar.add_task(label, total=total, completed=done)
     last_line = time.monotonic()
 
-    def advance() -> None:
+    def advance(amount: int) -> None:
         nonlocal last_line
-        bar.advance(task)
+        bar.advance(task, amount)
         if bar.disable and time.monotonic() - last_line > SECONDS_BETWEEN_LINES:
             last_line = time.monotonic()
             state = bar.tasks[0]
             left = timedelta(seconds=round(state.time_remaining or 0))
-            console.print(f"{label}: {state.completed:.0f}/{total}, {left} left", highlight=False)
+            console.print(f"{label}: {state.percentage:.0f}%, {left} left", highlight=False)
 
     with bar:
         yield advance
@@ -39,4 +41,4 @@ def tracked(items: Iterable[T], label: str, total: int) -> Iterator[T]:
     with progress(label, total) as advance:
         for item in items:
             yield item
-            advance()
+            advance(1)

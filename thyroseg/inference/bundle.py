@@ -23,7 +23,7 @@ FATAL_ONLY = 4
 
 
 class Preprocessing(Frozen):
-    """Fields with one choice tell other programs what to do, and refuse a bundle that needs more."""
+    """A field with one choice is there to tell other programs what to do."""
 
     image_size: int = Field(gt=0)
     crop: Literal["scan_area"] = "scan_area"

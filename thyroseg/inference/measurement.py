@@ -30,7 +30,7 @@ def parse_spacing(text: str) -> Spacing:
         values = [math.nan]
     if len(values) > 2 or not all(0 < value <= MAX_SPACING_MM for value in values):
         raise UserError(
-            f"spacing {text!r}: give millimetres a pixel, as 0.08, or as 0.08x0.1 for across and down"
+            f"spacing {text!r}: give millimetres a pixel, as 0.08, or 0.08x0.1 for across x down"
         )
     return Spacing(values[0], values[-1])
 

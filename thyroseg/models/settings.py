@@ -9,5 +9,5 @@ class NetworkSettings(Frozen):
     image_size: int
     channels: int
     pretrained: bool
-    encoder: str | None = None
-    switches: dict[str, bool] = {}
+    encoder: str | None
+    switches: dict[str, bool]

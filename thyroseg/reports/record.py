@@ -1,4 +1,4 @@
-"""The run record: everything about one run that tables and figures need, without data or weights."""
+"""The run record: all that tables and figures need of one run, without data or weights."""
 
 import json
 from pathlib import Path

@@ -1,5 +1,6 @@
 """DICOM files. Only the tags that describe the pixels are kept, and no value is ever printed."""
 
+import io
 import math
 import warnings
 from collections.abc import Iterator
@@ -8,8 +9,15 @@ from typing import BinaryIO
 import numpy as np
 import pydicom
 from PIL import Image
+from pydicom.encaps import generate_frames
 from pydicom.pixels import apply_color_lut, get_decoder, iter_pixels
-from pydicom.uid import UID, ExplicitVRLittleEndian, ImplicitVRLittleEndian
+from pydicom.uid import (
+    ExplicitVRLittleEndian,
+    ImplicitVRLittleEndian,
+    JPEGExtended12Bit,
+    JPEGLossless,
+    JPEGLosslessSV1,
+)
 
 from thyroseg.scans.frame import (
     Box,
@@ -37,12 +45,11 @@ def dicom_frames(file: BinaryIO) -> Iterator[Frame]:
         if "Rows" not in header:
             raise UnreadableScan("the DICOM file holds no picture, or is cut off before it")
         refuse_if_too_large(header.Columns, header.Rows)
-        _refuse_if_no_decoder(header.file_meta.TransferSyntaxUID)
         dataset = _read(file, stop_before_pixels=False)
         calibration = _calibration(dataset)
         count = int(dataset.get("NumberOfFrames") or 1)
         number = 0
-        for number, pixels in enumerate(iter_pixels(dataset), start=1):
+        for number, pixels in enumerate(_decode(dataset, count), start=1):
             yield Frame(_grey(pixels, dataset), calibration, number, max(count, number))
         if number < count:
             raise UnreadableScan(f"the DICOM file is cut off after {number} of {count} frames")
@@ -64,14 +71,27 @@ def _read(file: BinaryIO, stop_before_pixels: bool) -> pydicom.FileDataset:
     return dataset
 
 
-def _refuse_if_no_decoder(syntax: UID) -> None:
+def _decode(dataset: pydicom.FileDataset, count: int) -> Iterator[np.ndarray]:
+    syntax = dataset.file_meta.TransferSyntaxUID
+    if syntax in (JPEGLossless, JPEGLosslessSV1) and dataset.BitsAllocated == 8:
+        return _lossless_jpeg(dataset, count)
     name = syntax.name if syntax.is_transfer_syntax else "a private format"
     try:
         decoder = get_decoder(syntax)
     except NotImplementedError:
         raise UnreadableScan(f"its compression ({name}) cannot be read; export frames") from None
-    if not decoder.is_available:
-        raise UnreadableScan(f"its compression ({name}) needs `pip install pylibjpeg-libjpeg`")
+    plugins = set(decoder.available_plugins)
+    too_deep = syntax == JPEGExtended12Bit and dataset.BitsStored > 8 and plugins == {"pillow"}
+    if too_deep or not decoder.is_available:
+        raise UnreadableScan(f"its compression ({name}) needs `pip install 'pylibjpeg[all]'`")
+    return iter_pixels(dataset)
+
+
+def _lossless_jpeg(dataset: pydicom.Dataset, count: int) -> Iterator[np.ndarray]:
+    """Pillow reads it at 8 bits, but pydicom would ask for a plugin under the GPL."""
+    for codestream in generate_frames(dataset.PixelData, number_of_frames=count):
+        pixels = np.asarray(Image.open(io.BytesIO(codestream), formats=["JPEG"]))
+        yield pixels[..., 0] if dataset.PhotometricInterpretation.startswith("YBR") else pixels
 
 
 def _grey(pixels: np.ndarray, dataset: pydicom.Dataset) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""ROC and precision-recall over all pixels of a split, from histograms so that memory stays flat."""
+"""ROC and precision-recall over all pixels of a split, from histograms to keep memory flat."""
 
 import numpy as np
 

@@ -61,7 +61,8 @@ def _opened_copy(scratch: Path) -> Iterator[Traversable]:
             download(URL, SHA256, path)
         except UserError as cause:
             raise UserError(
-                f"{cause}. Get the zip from {URL} in a browser, then set TN3K_PATH to its absolute path"
+                f"{cause}. Get the zip from {URL} in a browser, "
+                "then set TN3K_PATH to its absolute path"
             ) from None
     if path.is_dir():
         yield path

@@ -8,7 +8,7 @@ import numpy as np
 from thyroseg.training.settings import Augmentation
 
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # It calls the network on import otherwise.
-import albumentations as A  # noqa: E402
+import albumentations as A
 
 
 class Augmenter:

@@ -24,7 +24,7 @@ class EpochRunner:
     samples: Samples
     val_rows: tuple[int, ...]
 
-    def run(self, epoch: int, after_step: Callable[[], None]) -> Epoch:
+    def run(self, epoch: int, after_step: Callable[[int], None]) -> Epoch:
         train_loss = self._train(epoch, after_step)
         last_step = self.plan.steps_of(epoch)[-1]
         size = self.plan.size_at(last_step)
@@ -40,7 +40,7 @@ class EpochRunner:
             val_iou=val_iou,
         )
 
-    def _train(self, epoch: int, after_step: Callable[[], None]) -> float:
+    def _train(self, epoch: int, after_step: Callable[[int], None]) -> float:
         recipe, device = self.plan.settings.recipe, self.accelerator.device
         steps = self.plan.steps_of(epoch)
         # Seeded for each epoch, so that stochastic depth draws the same after a resume.
@@ -59,7 +59,7 @@ class EpochRunner:
             self.optimizer.step()
             self.optimizer.zero_grad()
             total += _finite(loss.detach(), f"step {step + 1}")
-            after_step()
+            after_step(self.plan.cost_of(step))
         return total / len(steps)
 
     @torch.no_grad()

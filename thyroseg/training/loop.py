@@ -41,7 +41,8 @@ def train(
     )
     finished = len(log.history)
     print(
-        f"{settings.network.name}, {log.parameters / 1e6:.1f} M parameters, on {describe(accelerator)}"
+        f"{settings.network.name}, {log.parameters / 1e6:.1f} M parameters, "
+        f"on {describe(accelerator)}"
     )
     if finished:
         print(f"resuming after epoch {finished}")
@@ -49,9 +50,8 @@ def train(
     prepared_model, prepared_optimizer = accelerator.prepare(model, optimizer)
     samples = Samples(store, settings.recipe.augment)
     runner = EpochRunner(accelerator, prepared_model, prepared_optimizer, plan, samples, fold.val)
-    with progress(
-        "training", plan.steps, min(finished * plan.steps_per_epoch, plan.steps)
-    ) as advance:
+    done = sum(map(plan.cost_of, range(plan.steps)[: finished * plan.steps_per_epoch]))
+    with progress("training", sum(map(plan.cost_of, range(plan.steps))), done) as advance:
         for epoch in range(finished + 1, plan.epochs + 1):
             started = time.monotonic()
             result = runner.run(epoch, advance)

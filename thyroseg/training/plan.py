@@ -41,6 +41,10 @@ class Plan:
         sizes = self.settings.sizes
         return sizes[math.ceil((step + 1) * len(sizes) / self.steps) - 1]
 
+    def cost_of(self, step: int) -> int:
+        """In pixels. Counting steps would promise too early an end while the images are small."""
+        return self.size_at(step) * self.size_at(step)
+
     def lr_share_at(self, step: int) -> float:
         left = 1 - step / self.steps
         match self.settings.recipe.schedule:

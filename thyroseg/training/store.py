@@ -1,4 +1,4 @@
-"""`data/processed`: the trainval samples on the model's grid, memory-mapped. No test image is here."""
+"""`data/processed`: the trainval samples alone, on the model's grid and memory-mapped."""
 
 from functools import cached_property
 from pathlib import Path
@@ -32,7 +32,7 @@ class Store:
 
     @cached_property
     def samples(self) -> np.ndarray:
-        """(N, 2, size, size) uint8: each image, then its mask as the share of each pixel covered."""
+        """(N, 2, size, size) uint8: each image, then how much of each pixel is nodule."""
         shape = (len(self.index.ids), 2, self.index.size, self.index.size)
         return np.memmap(self.folder / SAMPLES, np.uint8, "r", shape=shape)
 

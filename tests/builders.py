@@ -1,0 +1,108 @@
+"""Inputs with known answers."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+import yaml
+from PIL import Image
+from pydicom import Dataset, FileMetaDataset
+from pydicom.encaps import encapsulate
+from pydicom.uid import ExplicitVRLittleEndian, UltrasoundImageStorage, generate_uid
+from typer.testing import CliRunner
+
+from thyroseg.cli import app
+from thyroseg.config import Params, resolve
+
+ROOT = Path(__file__).parents[1]
+FIXTURES = ROOT / "tests" / "fixtures"
+# Its graph is sigmoid(40 * (0.4 - grey)) at 256 px: whatever is dark is a nodule.
+DARK_IS_NODULE = FIXTURES / "bundle_v1.thyroseg"
+PATIENT = "Secret^Patient"
+SWIN_T = "swin_tiny_patch4_window7_224.ms_in1k"
+
+
+def params_with(overrides):
+    content = yaml.safe_load((ROOT / "params.yaml").read_text())
+    for key, value in overrides.items():
+        *sections, last = key.split(".")
+        section = content
+        for name in sections:
+            section = section[name]
+        section[last] = value
+    return content
+
+
+def settings_with(overrides):
+    return resolve(Params.model_validate(params_with(overrides)))
+
+
+def small_settings(overrides=None):
+    small = {
+        "train.pretrained": False,
+        "train.image_size": 64,
+        "models.swin_attn.encoder": SWIN_T,
+    }
+    return settings_with(small | (overrides or {}))
+
+
+def thyroseg(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+def ellipse(shape, centre, radii, degrees=0, spacing=(1, 1)):
+    """`centre` is x, y in pixels; `radii` are in the units of `spacing`."""
+    y, x = np.indices(shape)
+    x, y = (x - centre[0]) * spacing[0], (y - centre[1]) * spacing[1]
+    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    return np.hypot((x * cos + y * sin) / radii[0], (y * cos - x * sin) / radii[1]) <= 1
+
+
+def scan_of(mask, seed=0):
+    """Bright speckle, dark on the mask."""
+    noise = np.random.default_rng(seed).integers(-12, 13, mask.shape)
+    return (np.where(mask, 34, 170) + noise).astype(np.uint8)
+
+
+def simple_scan(radius=30):
+    return scan_of(ellipse((200, 240), (100, 90), (radius, radius * 0.7)))
+
+
+def encoded(image, kind="PNG", **options):
+    file = io.BytesIO()
+    (Image.fromarray(image) if isinstance(image, np.ndarray) else image).save(file, kind, **options)
+    return file.getvalue()
+
+
+def region(box, cm, units=3, spatial_format=1):
+    item = Dataset()
+    item.RegionSpatialFormat = spatial_format
+    item.RegionLocationMinX0, item.RegionLocationMinY0 = box[:2]
+    item.RegionLocationMaxX1, item.RegionLocationMaxY1 = box[2:]
+    item.PhysicalUnitsXDirection = item.PhysicalUnitsYDirection = units
+    item.PhysicalDeltaX, item.PhysicalDeltaY = cm
+    return item
+
+
+def dicom(pixels, photometric="MONOCHROME2", bits=8, **tags):
+    dataset = Dataset()
+    dataset.file_meta = FileMetaDataset()
+    dataset.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
+    dataset.SOPClassUID, dataset.SOPInstanceUID = UltrasoundImageStorage, generate_uid()
+    dataset.Modality, dataset.PatientName, dataset.PatientID = "US", PATIENT, PATIENT
+    dataset.set_pixel_data(pixels, photometric, bits)
+    dataset.update(tags)
+    return dataset
+
+
+def encapsulated(dataset, syntax, codestreams):
+    dataset.file_meta.TransferSyntaxUID = syntax
+    dataset.PixelData = encapsulate(codestreams)
+    dataset["PixelData"].VR = "OB"
+    return dataset
+
+
+def dicom_bytes(dataset):
+    file = io.BytesIO()
+    dataset.save_as(file, enforce_file_format=True)
+    return file.getvalue()

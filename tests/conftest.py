@@ -1,0 +1,39 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from thyroseg.sources.phantom import generate_phantoms
+from thyroseg.training.preprocessing import build_store
+from thyroseg.training.settings import PreprocessSettings
+from thyroseg.training.store import Store
+
+
+def folder_from(variable, holds):
+    if not os.path.isdir(os.environ.get(variable, "")):
+        pytest.skip(f"set {variable} to a folder that holds {holds}")
+    return Path(os.environ[variable])
+
+
+@pytest.fixture(scope="session")
+def tn3k():
+    return folder_from("TN3K_PATH", "TN3K")
+
+
+@pytest.fixture(scope="session")
+def public_dicom():
+    return folder_from("DICOM_PATH", "the ultrasound files of pydicom-data")
+
+
+@pytest.fixture(scope="session")
+def raw(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("raw")
+    generate_phantoms(folder, 25)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def store(raw, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("store")
+    build_store(raw, folder, PreprocessSettings(image_size=64))
+    return Store(folder)

@@ -1,0 +1,105 @@
+"""`thyroseg serve` as a process, and its page in a real Chromium."""
+
+import base64
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+from playwright.sync_api import expect, sync_playwright
+
+from tests.builders import DARK_IS_NODULE, dicom, dicom_bytes, encoded, simple_scan, thyroseg
+
+CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
+
+
+@pytest.fixture(scope="module")
+def address():
+    command = [sys.executable, "-m", "thyroseg", "serve", "--port", "0", "--model", DARK_IS_NODULE]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield re.search(r"http://127\.0\.0\.1:\d+", server.stdout.readline())[0]
+        finally:
+            server.terminate()
+
+
+@pytest.fixture
+def page(address):
+    if not CHROMIUM:
+        pytest.skip("put chromium on the PATH, or set CHROMIUM")
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=CHROMIUM).new_page()
+        problems = []
+        page.on("pageerror", lambda error: problems.append(error))
+        page.on(
+            "request",
+            lambda r: r.url.startswith((address, "data:", "blob:")) or problems.append(r.url),
+        )
+        page.goto(address)
+        yield page
+        assert problems == []
+
+
+def choose(page, files):
+    payloads = [
+        {"name": name, "mimeType": "application/octet-stream", "buffer": content}
+        for name, content in files.items()
+    ]
+    page.set_input_files("#files", payloads)
+    expect(page.get_by_text("Working…").filter(visible=True)).to_have_count(0, timeout=30_000)
+
+
+def download(page, control):
+    with page.expect_download() as started:
+        control.click()
+    return started.value.path()
+
+
+def test_several_scans_with_outlines_errors_and_downloads(page):
+    expect(page.get_by_text("For research only")).to_be_visible()
+    page.fill("#spacing", "0.1")
+    markup = "<img src=x onerror=alert(1)>.png"
+    blank = encoded(np.zeros((60, 60), np.uint8))
+    choose(page, {markup: encoded(simple_scan()), "bad.png": b"text", "blank.png": blank})
+    good, bad, empty = page.locator("article").all()
+    expect(good.locator("h2")).to_have_text(markup)
+    expect(good.locator("td").nth(1)).to_have_text(re.compile(r"(5\.9|6\.[01]) mm"))
+    expect(bad).to_contain_text("not a PNG")
+    expect(empty.get_by_text("No nodule found")).to_be_visible()
+
+    expect(good.locator("polygon")).to_be_visible()
+    page.get_by_label("Show outlines").uncheck()
+    expect(good.locator("polygon")).to_be_hidden()
+
+    mask = np.asarray(Image.open(download(page, good.get_by_text("Download mask"))))
+    assert mask.shape == (200, 240) and (mask[90, 100], mask[0, 0]) == (255, 0)
+    header, first, second = download(page, page.locator("#csv")).read_text("utf-8-sig").splitlines()
+    assert header.startswith("mask,file,") and markup in first and "no nodule found" in second
+
+
+def test_a_dropped_cine_loop_can_be_stepped_through(page):
+    loop = dicom_bytes(dicom(np.stack([simple_scan(20), simple_scan(40)])))
+    page.evaluate(
+        """(content) => {
+            const dataTransfer = new DataTransfer();
+            const bytes = Uint8Array.from(atob(content), c => c.charCodeAt(0));
+            dataTransfer.items.add(new File([bytes], "loop"));
+            document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+        }""",
+        base64.b64encode(loop).decode(),
+    )
+    diameter = page.locator("td").nth(1)
+    expect(diameter).to_have_text(re.compile(r"(39|40|41) px"), timeout=30_000)
+    page.get_by_role("slider").press("ArrowRight")
+    expect(page.locator("output")).to_have_text("Frame 2 of 2")
+    expect(diameter).to_have_text(re.compile(r"(79|80|81) px"))
+
+
+def test_a_port_in_use_is_one_line(address):
+    result = thyroseg("serve", "--port", address.rpartition(":")[2], "--model", DARK_IS_NODULE)
+    (line,) = result.stderr.splitlines()
+    assert result.exit_code == 1 and "cannot listen" in line

@@ -1,0 +1,43 @@
+"""What every model in the table must do."""
+
+import numpy as np
+import pytest
+import torch
+
+from tests.builders import DARK_IS_NODULE, ROOT, small_settings
+from thyroseg.export import export_bundle
+from thyroseg.inference.bundle import Bundle, Preprocessing
+from thyroseg.models.segmenter import Segmenter, load_segmenter, weights_bytes
+from thyroseg.models.table import ARCHITECTURES
+from thyroseg.training.losses import LOSSES
+
+
+@pytest.mark.parametrize("name", ARCHITECTURES)
+def test_model_trains_saves_loads_and_exports(name, store, tmp_path):
+    torch.manual_seed(0)
+    settings = small_settings({"model": name}).train.network
+    model = Segmenter(settings, [0.3] * settings.channels, [0.2] * settings.channels)
+    images, masks = (torch.tensor(store.samples[:4]) / 255).split(1, dim=1)
+
+    logits = model(images)
+    assert logits.shape == (4, 1, 64, 64)
+    LOSSES["bce_dice"](logits, masks).backward()
+    without_gradient = [
+        key
+        for key, weight in model.named_parameters()
+        if weight.grad is None or not weight.grad.isfinite().all() or not weight.grad.any()
+    ]
+    assert without_gradient == []
+
+    (tmp_path / "weights").write_bytes(weights_bytes(model))
+    loaded = load_segmenter(settings, tmp_path / "weights")
+    with torch.no_grad():
+        expected = model.eval()(images)
+        assert torch.equal(loaded(images), expected)
+
+    changes = {"preprocessing": Preprocessing(image_size=64), "mirror": False}
+    description = Bundle(DARK_IS_NODULE).description.model_copy(update=changes)
+    export_bundle(loaded, description, store.samples[:1, 0], tmp_path / "bundle")
+    exported = Bundle(tmp_path / "bundle").probability(store.samples[3, 0])
+    np.testing.assert_allclose(exported, expected[3, 0].sigmoid(), atol=1e-4)
+    assert str(ROOT).encode() not in (tmp_path / "bundle").read_bytes()

@@ -1,0 +1,149 @@
+"""The real `dvc`, on phantoms, in a project made by `thyroseg init`."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.builders import params_with, thyroseg
+
+TINY = {
+    "data.dataset": "phantom",
+    "data.phantoms": 40,
+    "train.pretrained": False,
+    "train.image_size": 64,
+    "train.batch_size": 4,
+    "train.epochs": 6,
+    "train.milestones": [2],
+}
+ENVIRONMENT = {
+    "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+    "HF_HUB_OFFLINE": "1",
+    **{f"GIT_{role}_NAME": "test" for role in ("AUTHOR", "COMMITTER")},
+    **{f"GIT_{role}_EMAIL": "test@example.com" for role in ("AUTHOR", "COMMITTER")},
+}
+
+
+def run(project, command, succeeds=True):
+    result = subprocess.run(
+        command.split(), cwd=project, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
+    assert (result.returncode == 0) == succeeds, result.stdout
+    return result.stdout
+
+
+def stages_run(output):
+    return re.findall(r"Running stage '(\w+)'", output)
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("finished") / "my project"
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in ENVIRONMENT.items():
+            patch.setenv(name, value)
+        assert thyroseg("init", folder).exit_code == 0
+        (folder / "params.yaml").write_text(yaml.safe_dump(params_with(TINY)))
+        run(folder, "dvc repro")
+        run(folder, "git add --all")
+        run(folder, "git commit --message baseline")
+        yield folder
+
+
+@pytest.fixture
+def project(finished, tmp_path):
+    return shutil.copytree(finished, tmp_path / "project")
+
+
+def test_repro_gives_a_model_that_learned_and_a_second_does_nothing(finished):
+    metrics = json.loads((finished / "metrics/test.json").read_text())
+    assert metrics["images"] == 8 and metrics["dice"] > 0.4
+    assert stages_run(run(finished, "dvc repro")) == []
+    assert run(finished, "git status --porcelain") == ""
+
+
+def test_git_gets_charts_and_metrics_but_no_scan_and_no_local_path(finished):
+    tracked = run(finished, "git ls-files").splitlines()
+    assert {"plots/learning_curves.png", "metrics/run.json", "dvc.lock"} <= set(tracked)
+    assert (finished / "plots/gallery/test.png").exists()
+    assert [name for name in tracked if name.startswith(("data/", "plots/gallery"))] == []
+    assert [
+        name for name in tracked if bytes(finished.parent) in (finished / name).read_bytes()
+    ] == []
+
+
+def test_the_exported_bundle_scores_as_evaluate_did(finished, tmp_path):
+    for kind in ("images", "masks"):
+        shutil.copytree(
+            finished / "data/raw" / kind,
+            tmp_path / kind,
+            ignore=shutil.ignore_patterns("trainval-*"),
+        )
+    thyroseg(
+        "predict",
+        tmp_path / "images",
+        "--out",
+        tmp_path / "out",
+        "--model",
+        finished / "data/model.thyroseg",
+    )
+    scored = json.loads(
+        thyroseg("score", tmp_path / "out/masks", tmp_path / "masks", "--json").stdout
+    )
+    evaluated = json.loads((finished / "metrics/test.json").read_text())
+    assert evaluated.keys() - scored.keys() == {"auc"}
+    assert scored["dice"] == pytest.approx(evaluated["dice"], abs=0.001)
+
+
+def test_another_loss_reruns_from_training_on_and_shows_in_the_diffs(project):
+    output = run(project, "dvc exp run -S loss=dice -S evaluate.test=false")
+    assert sorted(stages_run(output)) == ["configure", "evaluate", "export", "plot", "train"]
+    assert "overrides: loss=dice" in output
+    assert json.loads((project / "metrics/test.json").read_text()) == {}
+    change = json.loads(run(project, "dvc metrics diff --json"))["metrics/val.json"]["dice"]
+    assert change["diff"] == pytest.approx(change["new"] - change["old"]) and change["diff"] != 0
+    for command, revisions in (("show", {"workspace"}), ("diff", {"workspace", "HEAD"})):
+        run(project, f"dvc plots {command}")
+        page = (project / "dvc_plots/index.html").read_text()
+        assert set(re.findall(r'"rev": "(\w+)"', page)) == revisions
+        assert "val_dice" in page and "learning_curves.png" in page
+
+
+def test_a_bad_setting_stops_before_any_data_is_touched(project):
+    output = run(project, "dvc exp run -S model=swin -S data.phantoms=30", succeeds=False)
+    assert stages_run(output) == ["configure"]
+    assert "error: model=swin: choose from compact" in output and "Traceback" not in output
+
+
+def test_a_killed_run_resumes_to_the_same_weights(project):
+    weights = project / "data/model/weights/best.safetensors"
+    unbroken = weights.read_bytes()
+    command = "dvc repro --force --single-item train"
+    with subprocess.Popen(
+        command.split(), cwd=project, stdout=subprocess.PIPE, text=True, start_new_session=True
+    ) as dvc:
+        assert any(line.startswith("epoch 2/") for line in dvc.stdout)
+        os.killpg(dvc.pid, signal.SIGKILL)
+    assert not weights.exists()
+    output = run(project, "dvc repro train")
+    assert "resuming after epoch" in output and "epoch 1/" not in output
+    assert weights.read_bytes() == unbroken
+
+
+def test_another_library_version_is_not_run_under_the_old_pin(project):
+    (project / "thyroseg-version.txt").write_text("0.0.1\n")
+    assert "says 0.0.1, but thyroseg" in run(project, "dvc repro", succeeds=False)
+
+
+def test_init_leaves_a_folder_in_use_alone(tmp_path):
+    (tmp_path / "params.yaml").write_text("mine")
+    result = thyroseg("init", tmp_path)
+    assert result.exit_code == 1 and "not an empty folder" in result.stderr
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]

@@ -1,0 +1,48 @@
+import json
+
+import numpy as np
+import pytest
+
+from tests.builders import encoded, thyroseg
+
+LEFT = np.tile(np.arange(32) < 16, (32, 1))
+
+
+@pytest.fixture
+def folders(tmp_path):
+    files = {
+        "ours/a.png": encoded(LEFT.astype(np.uint8)),
+        "truth/a.JPG": encoded(LEFT * np.uint8(255), "JPEG"),
+        "ours/sub/1.2.3.png": encoded(LEFT.T * np.uint8(255)),
+        "truth/sub/1.2.3.bmp": encoded(LEFT, "BMP"),
+        "truth/Thumbs.db": b"litter",
+    }
+    for name, content in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(content)
+    return tmp_path / "ours", tmp_path / "truth"
+
+
+def test_masks_are_paired_by_stem_whatever_their_form(folders):
+    metrics = json.loads(thyroseg("score", *folders, "--json").stdout)
+    assert (metrics["images"], metrics["dice"], metrics["iou"]) == (2, 0.75, 0.66667)
+    assert thyroseg("score", *folders).stdout.split()[:2] == ["dice", "0.75"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("ours/b.png", encoded(LEFT), "has no mask of its name"),
+        ("truth/b.png", encoded(LEFT), "has no mask of its name"),
+        ("ours/a.png", encoded(LEFT[:20]), "is 32 x 20 pixels"),
+        ("ours/a.png", b"", "the file is empty"),
+        ("ours/a.bmp", encoded(LEFT, "BMP"), "the same stem"),
+    ],
+    ids=["extra", "missing", "wrong size", "empty", "twice"],
+)
+def test_a_bad_mask_is_one_line_that_names_it(folders, tmp_path, name, content, cause):
+    (tmp_path / name).write_bytes(content)
+    result = thyroseg("score", *folders)
+    (line,) = result.stderr.splitlines()
+    assert result.exit_code == 1 and result.stdout == ""
+    assert str(tmp_path / name) in line and cause in line

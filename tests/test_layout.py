@@ -1,0 +1,56 @@
+"""The rules on who may import what, and that dvc.yaml knows of it."""
+
+import ast
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+from tests.builders import ROOT
+
+STAGES = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"]
+# They move data and report progress, and cannot change a result.
+PLUMBING = {"thyroseg", "stages.command"} | {
+    f"thyroseg.{name}" for name in ("atomic", "errors", "frozen", "parallel", "progress")
+}
+# Stages see what `configure` made of these, in data/settings.
+SETTINGS = {f"thyroseg.{name}.settings" for name in ("models", "training", "scoring")}
+# Imported for a type or by another function of a shared module, but never run by that stage.
+UNUSED = {"train": {"thyroseg.scans.area", "thyroseg.scans.frame"}}
+
+
+def file_of(module):
+    return ROOT / (module.replace(".", "/") + ".py")
+
+
+def imported_by(module, seen):
+    if module not in seen and module not in PLUMBING and file_of(module).exists():
+        seen.add(module)
+        for node in ast.walk(ast.parse(file_of(module).read_text())):
+            if isinstance(node, ast.ImportFrom) and node.module != "stages":
+                for name in (node.module, *(f"{node.module}.{n.name}" for n in node.names)):
+                    imported_by(name, seen)
+    return seen
+
+
+@pytest.mark.parametrize("stage", STAGES)
+def test_a_stage_depends_on_the_code_that_it_imports_and_no_other(stage):
+    modules = imported_by(f"stages.{stage}", set())
+    if "thyroseg.models.segmenter" in modules:
+        imported_by("thyroseg.models.compact", modules)
+    deps = [ROOT / dep.replace("${model}", "compact") for dep in STAGES[stage]["deps"]]
+    code = [dep for dep in deps if not dep.is_relative_to(ROOT / "data")]
+    code = [dep for dep in code if not dep.is_relative_to(ROOT / "metrics")]
+    needed = modules - UNUSED.get(stage, set()) - (set() if stage == "configure" else SETTINGS)
+    assert {m for m in needed if not any(map(file_of(m).is_relative_to, code))} == set()
+    assert [d for d in code if not any(file_of(m).is_relative_to(d) for m in modules)] == []
+
+
+def test_what_must_start_fast_imports_no_torch():
+    modules = (
+        "stages.configure, stages.fetch, stages.preprocess, stages.plot, thyroseg.cli, "
+        "thyroseg.inference.batch, thyroseg.inference.server, thyroseg.scoring.folders"
+    )
+    code = f"import sys, {modules}; print(sorted({{'torch', 'dvc'}} & set(sys.modules)))"
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True) == "[]\n"

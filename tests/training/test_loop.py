@@ -1,0 +1,105 @@
+import pytest
+import torch
+from accelerate import Accelerator
+from accelerate.state import AcceleratorState
+
+from tests.builders import small_settings
+from thyroseg.errors import UserError
+from thyroseg.evaluation import Evaluation
+from thyroseg.training import loop
+from thyroseg.training.epoch import EpochRunner
+from thyroseg.training.log import Epoch, weights_file
+from thyroseg.training.losses import LOSSES
+
+SHORT = {"train.epochs": 3, "train.batch_size": 8}
+
+
+@pytest.fixture
+def train(store, tmp_path):
+    def run(overrides=None):
+        settings = small_settings(SHORT | (overrides or {})).train
+        log = loop.train(settings, store, tmp_path / "model", tmp_path / "resume")
+        return log, weights_file(tmp_path / "model").read_bytes()
+
+    return run
+
+
+def stop_at_epoch_2(train, monkeypatch, overrides=None):
+    run = EpochRunner.run
+
+    def stopping(self, epoch, after_step):
+        if epoch == 2:
+            raise KeyboardInterrupt
+        return run(self, epoch, after_step)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(EpochRunner, "run", stopping)
+        train(overrides)
+
+
+def test_the_seed_decides_the_result(train):
+    _, weights = train()
+    assert train()[1] == weights
+    assert train({"train.seed": 1})[1] != weights
+
+
+def test_a_model_with_stochastic_depth_resumes_to_the_same_weights(
+    train, monkeypatch, capsys, tmp_path
+):
+    swin = {"model": "swin_attn", "train.epochs": 2, "train.batch_size": 16}
+    unbroken, weights = train(swin)
+    stop_at_epoch_2(train, monkeypatch, swin)
+    resumed, same_weights = train(swin)
+    assert "resuming after epoch 1" in capsys.readouterr().out
+    assert resumed.history == unbroken.history and same_weights == weights
+    assert list((tmp_path / "resume").iterdir()) == []
+
+
+def test_changed_settings_start_afresh(train, monkeypatch, capsys):
+    stop_at_epoch_2(train, monkeypatch)
+    log, _ = train({"train.lr": 0.001})
+    assert "resuming" not in capsys.readouterr().out and log.images_seen == 3 * 16
+
+
+def test_a_nan_loss_stops_the_run(train, monkeypatch, tmp_path):
+    monkeypatch.setitem(LOSSES, "bce_dice", lambda logits, _: logits.mean() * torch.nan)
+    with pytest.raises(UserError, match="loss became nan at step 1"):
+        train()
+    assert not (tmp_path / "model").exists()
+
+
+def test_the_best_full_size_epoch_is_kept(train, monkeypatch, tmp_path):
+    run = EpochRunner.run
+
+    def scripted(self, epoch, after_step):
+        size, dice = [(32, 0.9), (64, 0.8), (64, 0.7)][epoch - 1]
+        return Epoch(**dict(run(self, epoch, after_step)) | {"size": size, "val_dice": dice})
+
+    monkeypatch.setattr(EpochRunner, "run", scripted)
+    log, best = train({"train.milestones": [2, 3]})
+    second, third = (weights_file(tmp_path / "model", epoch).read_bytes() for epoch in (2, 3))
+    assert log.best_epoch == 2 and best == second != third
+
+
+def test_milestones_are_scored_and_the_test_set_can_be_left_alone(train, raw, tmp_path):
+    overrides = {"train.milestones": [1, 3], "evaluate.test": False, "data.fold": 2}
+    train(overrides)
+    settings = small_settings(SHORT | overrides)
+    record, _ = Evaluation(raw, tmp_path / "model", settings.train, settings.evaluate).run(tmp_path)
+    assert list(record.scores) == list(record.milestones[1]) == ["val"]
+    assert [image.id[-2:] for image in record.scores["val"].images] == ["02", "07", "12", "17"]
+    assert record.milestones[1]["val"].metrics["auc"] != record.milestones[3]["val"].metrics["auc"]
+
+
+def test_mixed_precision_trains_and_saves_float32(train, monkeypatch):
+    """The nearest that a machine without a GPU comes to the CUDA path."""
+    overrides = {"model": "swin_mlp", "train.epochs": 1}
+    exact, exact_weights = train(overrides)
+    AcceleratorState._reset_state(reset_partial_state=True)
+    monkeypatch.setattr(loop, "start_accelerator", lambda: Accelerator(mixed_precision="bf16"))
+    try:
+        mixed, weights = train(overrides)
+    finally:
+        AcceleratorState._reset_state(reset_partial_state=True)
+    assert len(weights) == len(exact_weights)
+    assert mixed.history[0].train_loss == pytest.approx(exact.history[0].train_loss, rel=0.05)

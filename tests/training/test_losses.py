@@ -1,0 +1,26 @@
+from typing import get_args
+
+import pytest
+import torch
+from monai.losses import DiceLoss
+from sklearn.metrics import log_loss
+
+from thyroseg.training.losses import LOSSES
+from thyroseg.training.settings import LossName
+
+
+@pytest.mark.parametrize("name", get_args(LossName))
+def test_against_monai_and_scikit_learn(name):
+    torch.manual_seed(0)
+    logits = torch.randn(3, 1, 16, 16).double() * 3
+    mask = (torch.rand(3, 1, 16, 16) < torch.tensor([0, 0.1, 0.7]).view(3, 1, 1, 1)).double()
+    parts = {
+        "bce": log_loss(mask.flatten(), logits.sigmoid().flatten()),
+        "dice": DiceLoss(sigmoid=True, smooth_nr=1, smooth_dr=1)(logits, mask).item(),
+        # MONAI doubles Jaccard's numerator and denominator before it adds the smoothing.
+        "jaccard": DiceLoss(sigmoid=True, jaccard=True, smooth_nr=2, smooth_dr=2)(
+            logits, mask
+        ).item(),
+    }
+    chosen = [parts[part] for part in name.split("_")]
+    assert LOSSES[name](logits, mask).item() == pytest.approx(sum(chosen) / len(chosen))

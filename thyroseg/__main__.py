@@ -1,0 +1,3 @@
+from thyroseg.cli import app
+
+app(prog_name="thyroseg")
