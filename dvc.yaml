@@ -136,6 +136,7 @@ stages:
       - thyroseg/models/onnx_export.py
       - thyroseg/models/segmenter.py
       - thyroseg/reports/record.py
+      - thyroseg/scoring/image.py
       - thyroseg/training/log.py
       - thyroseg/training/store.py
     outs:

@@ -43,10 +43,10 @@ models:
 recipes:
   quick:
     image_size: 192
-    growth: [0.5, 0.5, 0.67, 0.67, 0.83, 1]
+    growth: [0.5, 0.5, 0.67, 0.67, 0.67, 0.67, 0.83, 1]
     normalise: dataset
     loss: bce_dice
-    epochs: 18
+    epochs: 19
     batch_size: 16
     optimizer: adamw
     lr: 0.002

@@ -39,7 +39,8 @@ def predict(scans: Path) -> tuple[float, float]:
 def cold_start(scan: Path) -> None:
     seconds = [predict(scan)[0] for _ in range(COLD_STARTS)]
     print(
-        f"one scan, new process: median {statistics.median(seconds):.2f} s, slowest {max(seconds):.2f} s"
+        f"one scan, new process: median {statistics.median(seconds):.2f} s, "
+        f"slowest {max(seconds):.2f} s"
     )
 
 

@@ -15,9 +15,12 @@ PLUMBING = {"thyroseg", "stages.command"} | {
     f"thyroseg.{name}" for name in ("atomic", "errors", "frozen", "parallel", "progress")
 }
 # Stages see what `configure` made of these, in data/settings.
-SETTINGS = {f"thyroseg.{name}.settings" for name in ("models", "training", "scoring")}
+SETTINGS = {f"thyroseg.{name}.settings" for name in ("models", "training", "scoring", "sources")}
 # Imported for a type or by another function of a shared module, but never run by that stage.
-UNUSED = {"train": {"thyroseg.scans.area", "thyroseg.scans.frame"}}
+UNUSED = {
+    "train": {"thyroseg.scans.area", "thyroseg.scans.frame"},
+    "export": {"thyroseg.scoring.contours", "thyroseg.scoring.diameter"},
+}
 
 
 def file_of(module):

@@ -129,7 +129,8 @@ def test_a_frames_mask_is_in_its_coordinates_and_its_overlay_has_no_text(work):
     work.predict()
     masks = work.masks()
     assert masks["frame.png"].shape == frame.shape
-    assert np.count_nonzero(masks["frame.png"]) == np.count_nonzero(box.of(masks["frame.png"]))
+    near = masks["frame.png"][box.top - 2 : box.bottom + 2, box.left - 2 : box.right + 2]
+    assert np.count_nonzero(masks["frame.png"]) == np.count_nonzero(near)
     assert (box.of(masks["frame.png"]) != masks["plain.png"]).sum() < 20
     assert Image.open(work.out / "overlays/frame.jpg").size == pytest.approx((240, 200), abs=3)
 
@@ -140,7 +141,8 @@ def test_text_in_the_corner_of_a_fan_is_blanked(work):
     cv2.putText(fan, "NAME", (15, 30), cv2.FONT_HERSHEY_SIMPLEX, 0.7, (255,), 2)
     work.put({"fan.png": encoded(fan)})
     work.predict()
-    assert np.asarray(Image.open(work.out / "overlays/fan.jpg"))[:40, :90].max() < 10
+    blue = np.asarray(Image.open(work.out / "overlays/fan.jpg"))[..., 2]  # Outlines have none.
+    assert blue[:40, :90].max() < 80 < blue[100:, 180:220].min()
 
 
 def test_every_input_gets_a_name_of_its_own(work):

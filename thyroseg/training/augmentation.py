@@ -10,6 +10,9 @@ from thyroseg.training.settings import Augmentation
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # It calls the network on import otherwise.
 import albumentations as A
 
+# Warping softens speckle, and a model that only saw it soft under-segments sharp scans.
+WARPED_SHARE = 0.75
+
 
 class Augmenter:
     def __init__(self, settings: Augmentation) -> None:
@@ -43,7 +46,8 @@ def _transforms(settings: Augmentation) -> list[A.BasicTransform]:
                 scale=within(settings.zoom, of=1),
                 translate_percent=within(settings.shift),
                 keep_ratio=False,
-                p=1,
+                interpolation=cv2.INTER_CUBIC,
+                p=WARPED_SHARE,
             )
         )
     if settings.brightness or settings.contrast:
