@@ -1,5 +1,6 @@
 """Picks CUDA with mixed precision, MPS or the CPU, and says which."""
 
+import ctypes
 import os
 import platform
 import re
@@ -9,6 +10,7 @@ import torch
 from accelerate import Accelerator
 
 FIRST_GENERATION_WITH_BF16 = 8
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
 
 def start_accelerator() -> Accelerator:
@@ -16,6 +18,7 @@ def start_accelerator() -> Accelerator:
     torch.use_deterministic_algorithms(True, warn_only=True)
     torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
     if not torch.cuda.is_available():
+        _keep_freed_memory()
         return Accelerator(mixed_precision="no")
     has_bf16 = torch.cuda.get_device_capability()[0] >= FIRST_GENERATION_WITH_BF16
     return Accelerator(mixed_precision="bf16" if has_bf16 else "fp16")
@@ -29,3 +32,10 @@ def describe(accelerator: Accelerator) -> str:
     cpuinfo = Path("/proc/cpuinfo")
     names = re.findall(r"model name\s*: (.+)", cpuinfo.read_text()) if cpuinfo.exists() else []
     return f"{names[0] if names else platform.machine()} CPU, {torch.get_num_threads()} threads"
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands large blocks back at once, and each step then faults the same pages in again."""
+    if platform.libc_ver()[0] == "glibc":
+        for option in (M_TRIM_THRESHOLD, M_MMAP_THRESHOLD):
+            ctypes.CDLL(None).mallopt(option, 2**31 - 1)
