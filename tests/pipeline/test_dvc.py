@@ -132,7 +132,7 @@ def test_a_killed_run_resumes_to_the_same_weights(project):
         assert any(line.startswith("epoch 2/") for line in dvc.stdout)
         os.killpg(dvc.pid, signal.SIGKILL)
     assert not weights.exists()
-    output = run(project, "dvc repro train")
+    output = run(project, "dvc repro --no-run-cache train")
     assert "resuming after epoch" in output and "epoch 1/" not in output
     assert weights.read_bytes() == unbroken
 

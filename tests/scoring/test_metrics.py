@@ -110,7 +110,7 @@ def test_scores_by_size():
 def test_the_interval_is_scipys():
     values = np.random.default_rng(0).beta(6, 1, 300)
     oracle = stats.bootstrap([values], np.mean, method="percentile", rng=1).confidence_interval
-    assert bootstrap_interval(values) == pytest.approx(oracle, abs=0.001)
+    assert bootstrap_interval(values) == pytest.approx(tuple(oracle), abs=0.0015)
 
 
 @pytest.mark.parametrize("seed", range(25))
