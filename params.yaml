@@ -1,5 +1,5 @@
 # Every key is described in docs/pipeline.md of the thyroseg repository.
-model: compact # compact, swin_attn, swin_mlp, swin_unet, unet
+model: compact # any name under models
 recipe: auto # auto: the model's own
 loss: auto # auto: the recipe's; or bce, dice, bce_dice, jaccard, bce_jaccard
 
@@ -39,6 +39,32 @@ models:
     encoder: swin_tiny_patch4_window7_224.ms_in1k
   unet:
     recipe: paper_a
+  cgnet:
+    recipe: gong
+  cpfnet:
+    recipe: gong
+    encoder: resnet34.a1_in1k
+  deeplabv3plus:
+    recipe: gong
+    encoder: resnet50.a1_in1k
+  fcn:
+    recipe: gong
+    encoder: vgg16.tv_in1k
+  resunet:
+    recipe: gong
+    encoder: resnet34.a1_in1k
+  segnet:
+    recipe: gong
+    encoder: vgg16_bn.tv_in1k
+  sgunet:
+    recipe: gong
+  transunet:
+    recipe: gong
+  uctransnet:
+    recipe: gong
+  unetpp:
+    recipe: gong
+    encoder: resnet34.a1_in1k
 
 recipes:
   quick:

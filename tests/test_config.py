@@ -33,6 +33,7 @@ def read(tmp_path):
         ({"train.milestones": [9], "train.epochs": 3}, "ends at epoch 3"),
         ({"train.image_size": 200}, "multiple of 32, such as 192 or 224"),
         ({"train.image_size": 224, "model": "swin_mlp"}, "multiple of 64"),
+        ({"train.batch_size": 2, "model": "deeplabv3plus"}, "needs 3 or more"),
         ({"evaluate.threshold": 1.5}, "evaluate.threshold=1.5"),
         ({"evaluate.mirror": "maybe"}, "evaluate.mirror=maybe"),
         ({"models.compact.encoder": "vgg"}, "encoder=vgg: choose from convnext_atto"),

@@ -78,6 +78,11 @@ def resolve(params: Params) -> Settings:
             f"train.image_size={recipe.image_size}: {params.model} needs a multiple of "
             f"{architecture.size_multiple}, such as {below} or {below + architecture.size_multiple}"
         )
+    if recipe.batch_size < architecture.smallest_batch:
+        raise UserError(
+            f"train.batch_size={recipe.batch_size}: {params.model} needs "
+            f"{architecture.smallest_batch} or more"
+        )
     evaluate = dict(params.evaluate)
     if evaluate.get("mirror") == AUTO:
         evaluate["mirror"] = params.recipes[name].get("mirror", False)

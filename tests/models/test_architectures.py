@@ -8,6 +8,7 @@ import torch
 from torch import nn
 
 from tests.builders import DARK_IS_NODULE, settings_with, small_settings
+from tests.models.receptive_field import reach
 from thyroseg import export
 from thyroseg.errors import UserError
 from thyroseg.inference.bundle import Bundle
@@ -33,10 +34,20 @@ def millions(model):
 
 
 @pytest.mark.parametrize(
-    ("name", "published"), [("compact", 3.6), ("unet", 31.0), ("swin_unet", 27.2)]
+    ("name", "published"),
+    [
+        ("compact", 3.6),
+        ("unet", 31.0),
+        ("swin_unet", 27.2),
+        ("segnet", 29.4),
+        ("fcn", 18.6),
+        ("sgunet", 13.4),
+        ("cgnet", 0.5),
+        ("transunet", 105),
+    ],
 )
 def test_parameter_counts(name, published):
-    assert millions(full_size(name)) == pytest.approx(published, abs=0.1)
+    assert millions(full_size(name)) == pytest.approx(published, abs=0.1, rel=0.003)
 
 
 def test_swin_b_has_the_papers_shapes_and_takes_a_step():
@@ -92,13 +103,6 @@ def test_the_shift_moves_five_groups_and_pads_with_zeros(axis):
         [0, 1, 2, 3, 4],
         [0, 0, 1, 2, 3],
     ]
-
-
-def reach(module, side, width, row, column):
-    """Which input tokens one output token depends on."""
-    tokens = torch.randn(1, side, side, width, requires_grad=True)
-    module(tokens)[0, row, column, 0].backward()
-    return tokens.grad[0].abs().sum(-1) > 1e-20
 
 
 def block(side, rows, columns):

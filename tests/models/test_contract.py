@@ -22,6 +22,9 @@ def test_model_trains_saves_loads_and_exports(name, store, tmp_path):
     logits = model(images)
     assert logits.shape == (4, 1, 64, 64)
     LOSSES["bce_dice"](logits, masks).backward()
+    # Some branches start scaled by zero, and get their gradient from the second step on.
+    torch.optim.SGD(model.parameters(), lr=0.01).step()
+    LOSSES["bce_dice"](model(images), masks).backward()
     without_gradient = [
         key
         for key, weight in model.named_parameters()

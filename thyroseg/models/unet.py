@@ -2,16 +2,11 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
-from thyroseg.models.blocks.convolutions import conv_norm_relu
+from thyroseg.models.blocks.convolutions import descend, double_conv
 from thyroseg.models.settings import NetworkSettings
 
 WIDTHS = (64, 128, 256, 512, 1024)
-
-
-def double_conv(in_channels: int, width: int) -> nn.Sequential:
-    return nn.Sequential(conv_norm_relu(in_channels, width), conv_norm_relu(width, width))
 
 
 class Unet(nn.Module):
@@ -24,10 +19,7 @@ class Unet(nn.Module):
         self.head = nn.Conv2d(WIDTHS[0], 1, 1)
 
     def forward(self, images: Tensor) -> Tensor:
-        skips: list[Tensor] = []
-        for down in self.downs:
-            skips.append(down(F.max_pool2d(skips[-1], 2) if skips else images))
-        features = skips.pop()
+        *skips, features = descend(self.downs, images)
         for up, merge in zip(self.ups, self.merges, strict=True):
             features = merge(torch.cat([up(features), skips.pop()], dim=1))
         return self.head(features)

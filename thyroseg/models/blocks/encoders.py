@@ -1,5 +1,7 @@
 """timm encoders, with ImageNet weights or an error."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import timm
@@ -11,7 +13,7 @@ from thyroseg.models.settings import NetworkSettings
 def timm_features(settings: NetworkSettings, **options: Any) -> Any:
     """A module that returns its stages' feature maps, fine to coarse."""
     assert settings.encoder is not None
-    try:
+    with _failure_explained(settings):
         return timm.create_model(
             settings.encoder,
             pretrained=settings.pretrained,
@@ -19,6 +21,21 @@ def timm_features(settings: NetworkSettings, **options: Any) -> Any:
             in_chans=settings.channels,
             **options,
         )
+
+
+def smp_network(architecture: str, settings: NetworkSettings) -> Any:
+    """A whole network from segmentation-models-pytorch, on a timm encoder."""
+    import segmentation_models_pytorch as smp  # Slow to import, and most models do without.
+
+    weights = "imagenet" if settings.pretrained else None
+    with _failure_explained(settings):
+        return smp.create_model(architecture, f"tu-{settings.encoder}", weights, settings.channels)
+
+
+@contextmanager
+def _failure_explained(settings: NetworkSettings) -> Iterator[None]:
+    try:
+        yield
     except Exception as error:  # The hub's client raises many types.
         cause = " ".join(str(error).split())[:200]
         if not settings.pretrained:
