@@ -20,7 +20,7 @@ demo: install
 	@cat build/demo/metrics/test.json
 
 test: install
-	.venv/bin/pytest
+	OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses 2 --dist loadfile
 
 lint: install
 	.venv/bin/ruff check .

@@ -35,7 +35,7 @@ def main(raw: Path = Path("data/raw"), model: Path = SHIPPED) -> None:
 
     def dices(numbered: tuple[int, Sample]) -> dict[str, float]:
         seed, sample = numbered
-        grey, truth = sample.read(raw)
+        grey, truth = sample.image_and_mask(raw)
         frame, box = in_scanner_frame(grey, np.random.default_rng(seed))
         framed_truth = np.zeros(frame.shape, bool)
         box.of(framed_truth)[:] = truth

@@ -89,7 +89,7 @@ class Evaluation:
         model.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
         def load(sample: Sample) -> tuple[ModelInput, np.ndarray]:
-            grey, truth = sample.read(self.raw)
+            grey, truth = sample.image_and_mask(self.raw)
             return to_model_input(grey, self.train.network.image_size), truth
 
         for start in range(0, len(samples), BATCH):

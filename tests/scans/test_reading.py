@@ -115,8 +115,8 @@ def test_a_huge_frame_is_refused_from_its_header(side):
 MASK = ellipse((60, 80), (30, 30), (9, 6))
 
 
-def with_palette(colours):
-    image = Image.fromarray(MASK.astype(np.uint8))
+def with_palette(indices, colours):
+    image = Image.fromarray(indices.astype(np.uint8))
     image.putpalette(colours)
     return image
 
@@ -130,9 +130,21 @@ def with_palette(colours):
         encoded(MASK * np.uint8(255)),
         encoded(MASK * np.uint8(255), "JPEG", quality=75),
         encoded(MASK[..., None] * np.array([255, 0, 0], np.uint8)),
-        encoded(with_palette([68, 1, 84, 0, 0, 20])),
+        encoded(with_palette(MASK, [68, 1, 84, 0, 0, 20])),
+        encoded(with_palette(~MASK, [255, 0, 0, 0, 0, 0])),
+        encoded(MASK[..., None] * np.array([0, 0, 0, 128], np.uint8)),
     ],
-    ids=["1 bit", "0/1", "0/1 in 16 bits", "0/255", "JPEG", "red", "palette"],
+    ids=[
+        "1 bit",
+        "0/1",
+        "0/1 in 16 bits",
+        "0/255",
+        "JPEG",
+        "red",
+        "palette",
+        "red first",
+        "clear layer",
+    ],
 )
 def test_every_form_of_a_mask_reads_the_same(tmp_path, content):
     (tmp_path / "mask").write_bytes(content)

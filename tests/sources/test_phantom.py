@@ -18,7 +18,7 @@ def test_a_dark_nodule_lies_in_the_gland(seed):
 def test_the_set_is_seeded_and_saved_as_made(raw, tmp_path):
     manifest = generate_phantoms(tmp_path, 25)
     assert manifest == read_manifest(raw)
-    image, mask = manifest.samples[3].read(raw)
+    image, mask = manifest.samples[3].image_and_mask(raw)
     np.testing.assert_array_equal(image, make_phantom(3).image)
     np.testing.assert_array_equal(mask, make_phantom(3).nodule)
     assert len({path.read_bytes() for path in (raw / "images").iterdir()}) == 25

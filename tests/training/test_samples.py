@@ -20,7 +20,7 @@ from thyroseg.training.settings import Augmentation, PreprocessSettings
 
 
 def test_the_store_holds_what_prediction_would_see(raw, store):
-    grey, _ = read_manifest(raw).samples[7].read(raw)
+    grey, _ = read_manifest(raw).samples[7].image_and_mask(raw)
     np.testing.assert_array_equal(store.samples[7, 0], to_model_input(grey, 64).pixels)
     assert len(pickle.dumps(store)) < 1000
 

@@ -33,5 +33,5 @@ class SegNet(nn.Module):
         features, *before_pooling = reversed(self.encoder(images))
         for stage, pooled_from in zip(self.stages, before_pooling, strict=True):
             _, indices = F.max_pool2d(pooled_from.detach(), 2, return_indices=True)
-            features = stage(F.max_unpool2d(features, indices, 2))
+            features = stage(F.max_unpool2d(features, indices, (2, 2)))
         return self.head(features)

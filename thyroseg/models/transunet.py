@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from thyroseg.models.blocks.convolutions import conv_norm_relu, double_conv, upsample
 from thyroseg.models.settings import NetworkSettings
 
-NECK_WIDTH = 512
+VIT_WIDTH, NECK_WIDTH = 768, 512
 WIDTHS, SKIP_WIDTHS = (256, 128, 64, 16), (512, 256, 64, 0)
 
 
@@ -27,7 +27,7 @@ class TransUnet(nn.Module):
             class_token=False,
             global_pool="",
         )
-        self.neck = conv_norm_relu(self.encoder.embed_dim, NECK_WIDTH)
+        self.neck = conv_norm_relu(VIT_WIDTH, NECK_WIDTH)
         joined = map(sum, zip((NECK_WIDTH, *WIDTHS), SKIP_WIDTHS, strict=False))
         self.levels = nn.ModuleList(map(double_conv, joined, WIDTHS))
         self.head = nn.Conv2d(WIDTHS[-1], 1, 3, padding=1)

@@ -69,7 +69,7 @@ def dice_by_size(record: RunRecord) -> Figure:
         axes.set(xlabel="share of the picture that is nodule", ylabel="Dice")
         axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         axes.xaxis.set_minor_formatter("")
-        axes.legend(loc="lower right")
+        _legend_below(axes)
     return figure
 
 
@@ -89,7 +89,7 @@ def diameter_agreement(record: RunRecord) -> Figure:
         limits = f"95% limits {bias - reach:+.1f} to {bias + reach:+.1f}"
         axes.axhline(bias - reach, color="black", linestyle="--", label=limits)
         axes.axhline(bias + reach, color="black", linestyle="--")
-        axes.legend(loc="upper left")
+        _legend_below(axes)
     return figure
 
 
@@ -99,12 +99,17 @@ def title(record: RunRecord) -> str:
 
 
 def _panels(record: RunRecord, count: int) -> tuple[Figure, Any]:
-    figure = Figure(figsize=(5.2 * count, 4.2), layout="constrained")
+    figure = Figure(figsize=(5.2 * count, 4.6), layout="constrained")
     figure.suptitle(title(record))
     panels = figure.subplots(1, count, squeeze=False)[0]
     for axes in panels:
         axes.grid(alpha=0.25)
     return figure, panels
+
+
+def _legend_below(axes: Any) -> None:
+    """Inside a scatter plot it would hide the outliers."""
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.16), frameon=False)
 
 
 def _style(split: str) -> dict[str, str]:

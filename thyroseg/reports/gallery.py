@@ -25,7 +25,7 @@ def draw_galleries(record: RunRecord, raw: Path, masks_folder: Path, folder: Pat
         rows = figure.subplots(len(starts), count, squeeze=False)
         for row, (rank, start) in zip(rows, starts.items(), strict=True):
             for axes, image in zip(row, ranked[start : start + count], strict=True):
-                grey, truth = samples[image.id].read(raw)
+                grey, truth = samples[image.id].image_and_mask(raw)
                 predicted = read_mask(masks_folder / f"{image.id}.png")
                 axes.imshow(grey, cmap="gray", vmin=0, vmax=255)
                 for mask, colour in zip((truth, predicted), CONTOURS.values(), strict=True):

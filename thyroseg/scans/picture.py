@@ -24,7 +24,7 @@ WHITE_IS_ZERO = 0
 warnings.filterwarnings("ignore", module=r"PIL\.")
 
 
-def picture_frames(file: BinaryIO, palette_as_labels: bool = False) -> Iterator[Frame]:
+def picture_frames(file: BinaryIO, as_mask: bool = False) -> Iterator[Frame]:
     """Frames are upright, as a viewer shows them. Only a TIFF has more than one."""
     try:
         with Image.open(file, formats=FORMATS) as image:
@@ -32,7 +32,7 @@ def picture_frames(file: BinaryIO, palette_as_labels: bool = False) -> Iterator[
             for index in range(count):
                 image.seek(index)
                 refuse_if_too_large(*image.size)
-                grey = _grey(image, file, index, palette_as_labels)
+                grey = _grey(image, file, index, as_mask)
                 yield Frame(grey, number=index + 1, count=count)
     except UnreadableScan:
         raise
@@ -44,7 +44,7 @@ def picture_frames(file: BinaryIO, palette_as_labels: bool = False) -> Iterator[
         raise UnreadableScan("the picture is cut off or damaged") from None
 
 
-def _grey(image: ImageFile.ImageFile, file: BinaryIO, index: int, labels: bool) -> np.ndarray:
+def _grey(image: ImageFile.ImageFile, file: BinaryIO, index: int, as_mask: bool) -> np.ndarray:
     if image.mode.startswith("RGB") and any(";16" in str(tile.args) for tile in image.tile):
         return _deep_colour(image, file, index)
     upright = ImageOps.exif_transpose(image)
@@ -53,11 +53,22 @@ def _grey(image: ImageFile.ImageFile, file: BinaryIO, index: int, labels: bool) 
         # Pillow inverts such a TIFF only at 8 bits or fewer.
         inverted = image.getexif().get(ExifTags.Base.PhotometricInterpretation) == WHITE_IS_ZERO
         return 255 - grey if inverted else grey
-    if labels and upright.mode == "P":
-        colours = np.asarray(upright.convert("RGB"))
-        if (colours != colours[..., :1]).any():
-            return np.asarray(upright)
-    return np.asarray(upright.convert("L"))
+    return _mask_values(upright) if as_mask else np.asarray(upright.convert("L"))
+
+
+def _mask_values(image: Image.Image) -> np.ndarray:
+    """Labelling tools also mark a nodule by palette index, or by paint on a clear layer."""
+    if image.mode == "P":
+        indices, colours = np.asarray(image), np.asarray(image.convert("RGB"))
+        in_colour = (colours != colours[..., :1]).any()
+        black_is_not_index_0 = (~colours.any(-1) & (indices > 0)).any()
+        if in_colour and not black_is_not_index_0:
+            return indices
+    if image.has_transparency_data:
+        alpha = np.asarray(image.convert("RGBA"))[..., 3]
+        if alpha.min() == 0 < alpha.max():
+            return alpha
+    return np.asarray(image.convert("L"))
 
 
 def _deep_colour(image: ImageFile.ImageFile, file: BinaryIO, index: int) -> np.ndarray:

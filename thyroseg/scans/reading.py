@@ -15,7 +15,7 @@ BARE_DICOM = (b"\x02\x00\x00\x00", b"\x02\x00\x01\x00", b"\x08\x00")
 LARGEST_LABEL = 15
 
 
-def read_frames(file: BinaryIO, palette_as_labels: bool = False) -> Iterator[Frame]:
+def read_frames(file: BinaryIO, as_mask: bool = False) -> Iterator[Frame]:
     head = file.read(132)
     file.seek(0)
     if not head:
@@ -25,15 +25,15 @@ def read_frames(file: BinaryIO, palette_as_labels: bool = False) -> Iterator[Fra
 
         return dicom_frames(file)
     if head.startswith(SIGNATURES):
-        return picture_frames(file, palette_as_labels)
+        return picture_frames(file, as_mask)
     raise UnreadableScan("not a PNG, JPEG, BMP, TIFF or DICOM file")
 
 
-def read_still(path: Path, palette_as_labels: bool = False) -> np.ndarray:
+def read_still(path: Path, as_mask: bool = False) -> np.ndarray:
     """The grey pixels of a file that must hold one frame."""
     try:
         with path.open("rb") as file:
-            frame = next(read_frames(file, palette_as_labels))
+            frame = next(read_frames(file, as_mask))
     except UnreadableScan as cause:
         raise UserError(f"{path}: {cause}") from None
     if frame.count > 1:
@@ -43,7 +43,7 @@ def read_still(path: Path, palette_as_labels: bool = False) -> np.ndarray:
 
 def read_mask(path: Path) -> np.ndarray:
     """True on the nodule, from a mask saved as 0/1, 0/255, in one colour, or as JPEG."""
-    grey = read_still(path, palette_as_labels=True)
+    grey = read_still(path, as_mask=True)
     peak = int(grey.max())
     if peak <= LARGEST_LABEL and ((grey > 0) & (grey < peak)).any():
         values = ", ".join(map(str, np.unique(grey)))

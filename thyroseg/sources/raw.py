@@ -21,7 +21,7 @@ class Sample(Frozen):
     file: str
     """Its name in both `images/` and `masks/`."""
 
-    def read(self, raw: Path) -> tuple[np.ndarray, np.ndarray]:
+    def image_and_mask(self, raw: Path) -> tuple[np.ndarray, np.ndarray]:
         return read_still(raw / "images" / self.file), read_mask(raw / "masks" / self.file)
 
 

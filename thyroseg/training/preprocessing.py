@@ -19,7 +19,7 @@ def build_store(raw: Path, folder: Path, settings: PreprocessSettings) -> StoreI
     samples = [sample for sample in read_manifest(raw).samples if sample.split == "trainval"]
 
     def on_grid(sample: Sample) -> np.ndarray:
-        grey, mask = sample.read(raw)
+        grey, mask = sample.image_and_mask(raw)
         source = to_model_input(grey, size)
         coverage = resize_to_square(source.box.of(mask) * np.uint8(255), size)
         return np.stack([source.pixels, coverage])

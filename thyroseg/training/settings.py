@@ -18,18 +18,18 @@ class Augmentation(Frozen):
 
     horizontal_flip: Fraction = 0
     vertical_flip: Fraction = 0
-    rotate_degrees: float = Field(0, ge=0, le=180)
-    zoom: float = Field(0, ge=0, lt=1)
+    rotate_degrees: float = Field(default=0, ge=0, le=180)
+    zoom: float = Field(default=0, ge=0, lt=1)
     shift: Fraction = 0
     brightness: Fraction = 0
     contrast: Fraction = 0
-    gamma: float = Field(0, ge=0, le=0.9)
+    gamma: float = Field(default=0, ge=0, le=0.9)
     noise: Fraction = 0
 
 
 class Recipe(Frozen):
     image_size: Annotated[Count, Field(ge=64, le=1024)]
-    growth: tuple[Share, ...] = Field((1,), min_length=1)
+    growth: tuple[Share, ...] = Field(default=(1,), min_length=1)
     """The image size over equal parts of the run, as shares of `image_size`."""
     normalise: Literal["dataset", "imagenet"]
     loss: LossName
@@ -41,7 +41,7 @@ class Recipe(Frozen):
     encoder_lr_share: Share = 1
     """Applies to a pretrained encoder only."""
     weight_decay: Fraction = 0
-    max_gradient_norm: float | None = Field(None, gt=0)
+    max_gradient_norm: float | None = Field(default=None, gt=0)
     schedule: Literal["constant", "hold_then_decay", "polynomial"]
     milestones: tuple[Count, ...] = ()
     augment: Augmentation = Augmentation()
