@@ -19,7 +19,7 @@ from thyroseg.scoring.image import ImageScore
 from thyroseg.scoring.settings import EvaluateSettings
 from thyroseg.scoring.summary import summarise
 from thyroseg.sources.raw import Sample, read_manifest
-from thyroseg.training.device import start_accelerator
+from thyroseg.training.device import place, start_accelerator
 from thyroseg.training.log import LOG, TrainingLog, weights_file
 from thyroseg.training.settings import TrainSettings
 
@@ -86,7 +86,7 @@ class Evaluation:
     ) -> Iterator[tuple[Sample, Segmentation, np.ndarray]]:
         """In float32 on any device, as the exported model runs."""
         device = start_accelerator().device
-        model.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        place(model, device)
 
         def load(sample: Sample) -> tuple[ModelInput, np.ndarray]:
             grey, truth = sample.image_and_mask(self.raw)

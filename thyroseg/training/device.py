@@ -24,6 +24,12 @@ def start_accelerator() -> Accelerator:
     return Accelerator(mixed_precision="bf16" if has_bf16 else "fp16")
 
 
+def place(model: torch.nn.Module, device: torch.device) -> None:
+    """Channels-last suits oneDNN's and cuDNN's convolutions."""
+    layout = torch.contiguous_format if device.type == "mps" else torch.channels_last
+    model.to(device, memory_format=layout)  # type: ignore[call-overload]
+
+
 def describe(accelerator: Accelerator) -> str:
     if accelerator.device.type == "cuda":
         return f"{torch.cuda.get_device_name()}, {accelerator.mixed_precision}"

@@ -13,7 +13,7 @@ from thyroseg.models.segmenter import Segmenter
 from thyroseg.progress import progress
 from thyroseg.training.batches import Samples
 from thyroseg.training.checkpoints import Checkpoints, run_key
-from thyroseg.training.device import describe, start_accelerator
+from thyroseg.training.device import describe, place, start_accelerator
 from thyroseg.training.epoch import EpochRunner
 from thyroseg.training.log import HISTORY, LOG, Epoch, TrainingLog
 from thyroseg.training.optimizer import build_optimizer
@@ -29,7 +29,7 @@ def train(
     fold = store.index.folds[settings.fold]
     plan = Plan(settings, fold.train)
     model = _new_model(settings, fold)
-    model.to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    place(model, accelerator.device)
     optimizer = build_optimizer(model, settings)
     checkpoints = Checkpoints(resume_root / run_key(settings, store), model, optimizer)
     log = checkpoints.restore() or TrainingLog(

@@ -27,7 +27,7 @@ def smp_network(architecture: str, settings: NetworkSettings) -> Any:
     """A whole network from segmentation-models-pytorch, on a timm encoder."""
     import segmentation_models_pytorch as smp  # Slow to import, and most models do without.
 
-    weights = "imagenet" if settings.pretrained else None
+    weights = True if settings.pretrained else None  # The encoder's name says which.
     with _failure_explained(settings):
         return smp.create_model(architecture, f"tu-{settings.encoder}", weights, settings.channels)
 
