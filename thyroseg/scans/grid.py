@@ -47,7 +47,7 @@ def to_mask(
         kept = stats[:, cv2.CC_STAT_AREA] >= min_area * inside.size
         kept[0] = False
         box.of(full)[:] = inside
-        box.of(mask)[:] = kept[labels]
+        box.of(mask)[:] = kept[np.asarray(labels, np.int32)]
     return Segmentation(mask, full)
 
 
