@@ -1,5 +1,7 @@
 import csv
+import io
 import os
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -21,6 +23,10 @@ from tests.builders import (
     simple_scan,
     thyroseg,
 )
+from thyroseg.inference.bundle import Bundle
+from thyroseg.inference.pictures import overlay_jpeg
+from thyroseg.inference.prediction import predict_frame
+from thyroseg.scans.frame import Frame
 
 SCAN = encoded(simple_scan())
 
@@ -135,14 +141,14 @@ def test_a_frames_mask_is_in_its_coordinates_and_its_overlay_has_no_text(work):
     assert Image.open(work.out / "overlays/frame.jpg").size == pytest.approx((240, 200), abs=3)
 
 
-def test_text_in_the_corner_of_a_fan_is_blanked(work):
+def test_text_in_the_corner_of_a_fan_is_blanked():
     y, x = np.indices((300, 400))
     fan = scan_of(np.zeros((300, 400), bool)) * (np.abs(x - 200) < 40 + y // 2)
     cv2.putText(fan, "NAME", (15, 30), cv2.FONT_HERSHEY_SIMPLEX, 0.7, (255,), 2)
-    work.put({"fan.png": encoded(fan)})
-    work.predict()
-    blue = np.asarray(Image.open(work.out / "overlays/fan.jpg"))[..., 2]  # Outlines have none.
-    assert blue[:40, :90].max() < 80 < blue[100:, 180:220].min()
+    prediction = replace(predict_frame(Bundle(DARK_IS_NODULE), Frame(fan)), nodules=[])
+    assert prediction.box.of(fan)[:40, :90].max() == 255
+    overlay = np.asarray(Image.open(io.BytesIO(overlay_jpeg(prediction))))
+    assert overlay[:40, :90].max() < 10 and overlay[100:, 180:220].min() > 100
 
 
 def test_every_input_gets_a_name_of_its_own(work):

@@ -125,14 +125,15 @@ def test_a_bad_setting_stops_before_any_data_is_touched(project):
 def test_a_killed_run_resumes_to_the_same_weights(project):
     weights = project / "data/model/weights/best.safetensors"
     unbroken = weights.read_bytes()
-    command = "dvc repro --force --single-item train"
+    shutil.rmtree(project / ".dvc/cache")  # DVC would restore the finished run from it.
+    command = "dvc repro --single-item train"
     with subprocess.Popen(
         command.split(), cwd=project, stdout=subprocess.PIPE, text=True, start_new_session=True
     ) as dvc:
         assert any(line.startswith("epoch 2/") for line in dvc.stdout)
         os.killpg(dvc.pid, signal.SIGKILL)
     assert not weights.exists()
-    output = run(project, "dvc repro --no-run-cache train")
+    output = run(project, command)
     assert "resuming after epoch" in output and "epoch 1/" not in output
     assert weights.read_bytes() == unbroken
 
