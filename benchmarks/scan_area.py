@@ -16,6 +16,7 @@ from thyroseg.parallel import in_threads
 from thyroseg.scans.area import ScanArea
 from thyroseg.scans.frame import Box, Frame
 from thyroseg.scans.grid import ModelInput, resize_to_square, to_mask
+from thyroseg.scoring.image import ImageScore
 from thyroseg.sources.raw import Sample, read_manifest
 
 
@@ -45,10 +46,7 @@ def main(raw: Path = Path("data/raw"), model: Path = SHIPPED) -> None:
             "in a frame, uncropped": (uncropped_mask(bundle, frame), framed_truth),
             "in a frame": (predict_frame(bundle, Frame(frame)).mask, framed_truth),
         }
-        return {
-            name: 2 * (ours & true).sum() / (ours.sum() + true.sum())
-            for name, (ours, true) in cases.items()
-        }
+        return {name: ImageScore.of(name, *masks).dice for name, masks in cases.items()}
 
     fold = bundle.description.training_data["fold"]
     samples = [sample for sample in read_manifest(raw).samples if sample.fold == fold]

@@ -1,15 +1,12 @@
 """Runs a stage as a Typer command."""
 
 from collections.abc import Callable
-from pathlib import Path
 
 import typer
 
 from thyroseg import __version__
 from thyroseg.errors import UserError, errors_as_one_line
-
-# In a project from `thyroseg init`, this file stands for the library among the dependencies.
-PIN = Path("thyroseg-version.txt")
+from thyroseg.project import PIN
 
 
 def run(stage: Callable[[], None]) -> None:

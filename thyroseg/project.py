@@ -20,7 +20,8 @@ COPIED = (
     ".gitattributes",
     ".gitignore",
 )
-PIN = "thyroseg-version.txt"
+# In a new project, this file stands for the library among the stages' dependencies.
+PIN = Path("thyroseg-version.txt")
 DEMO: dict[str, dict[str, object]] = {
     "data": {"dataset": "phantom"},
     "train": {"pretrained": False, "image_size": 64, "epochs": 12},
@@ -61,7 +62,8 @@ def init_project(folder: Path, demo: bool) -> bool:
 
 def _depend_on_version(pipeline: Any) -> None:
     for stage in pipeline["stages"].values():
-        stage["deps"] = [dep for dep in stage["deps"] if not dep.startswith("thyroseg/")] + [PIN]
+        own = [dep for dep in stage["deps"] if not dep.startswith("thyroseg/")]
+        stage["deps"] = [*own, PIN.name]
 
 
 def _use_phantoms(params: Any) -> None:
