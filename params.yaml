@@ -15,6 +15,7 @@ train: # auto: the recipe's
   batch_size: auto
   lr: auto
   milestones: auto
+  mirror_consistency: auto
   pretrained: true
   seed: 0
 
@@ -60,6 +61,10 @@ models:
     recipe: gong
   transunet:
     recipe: gong
+  trfe:
+    recipe: gong
+  trfe_plus:
+    recipe: gong_plus
   uctransnet:
     recipe: gong
   unetpp:
@@ -122,6 +127,18 @@ recipes:
     batch_size: 16
     optimizer: sgd
     lr: 0.01
+    weight_decay: 0.0005
+    schedule: polynomial
+    augment:
+      horizontal_flip: 0.5
+  gong_plus:
+    image_size: 224
+    normalise: imagenet
+    loss: dice
+    epochs: 40
+    batch_size: 16
+    optimizer: sgd
+    lr: 0.001
     weight_decay: 0.0005
     schedule: polynomial
     augment:

@@ -10,8 +10,10 @@ def fetch() -> None:
     """Get and verify the data set."""
     settings = FetchSettings.read(paths.settings_of("fetch"))
     with atomic_folder(paths.RAW) as raw:
-        count = settings.phantoms
-        manifest = generate_phantoms(raw, count) if count else fetch_tn3k(raw)
+        if settings.phantoms:
+            manifest = generate_phantoms(raw, settings.phantoms, settings.glands)
+        else:
+            manifest = fetch_tn3k(raw, settings.glands)
     print(f"{len(manifest.samples)} scans: {manifest.credit}")
 
 

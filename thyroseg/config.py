@@ -1,6 +1,6 @@
 """`params.yaml` to validated, frozen settings: the model's entry, its recipe, the overrides."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -12,14 +12,15 @@ from thyroseg.frozen import Frozen
 from thyroseg.models.settings import NetworkSettings
 from thyroseg.models.table import ARCHITECTURES, Architecture
 from thyroseg.scoring.settings import EvaluateSettings
-from thyroseg.sources.settings import FOLDS, FetchSettings
+from thyroseg.sources.settings import FOLDS, DatasetName, FetchSettings
 from thyroseg.training.settings import PreprocessSettings, Recipe, TrainSettings
 
 AUTO = "auto"
 S = TypeVar("S", bound=Frozen)
 
 
-class DataParams(FetchSettings):
+class DataParams(Frozen):
+    dataset: DatasetName
     phantoms: Annotated[int, Field(strict=True, ge=20, le=100_000)]
     fold: Annotated[int, Field(strict=True, ge=0, lt=FOLDS)]
 
@@ -33,6 +34,7 @@ class TrainParams(Frozen):
     batch_size: Any
     lr: Any
     milestones: Any
+    mirror_consistency: Any = AUTO
     pretrained: StrictBool
     seed: Annotated[int, Field(strict=True, ge=0, lt=2**32)]
 
@@ -65,6 +67,29 @@ def read_params(path: Path) -> Params:
     return _validated(Params, content, "")
 
 
+def with_overrides(params: Params, overrides: Mapping[str, object]) -> Params:
+    """What `dvc exp run -S KEY=VALUE` makes of them, without writing the file."""
+    content = params.model_dump()
+    for key, value in overrides.items():
+        section, last = _section_of(content, key)
+        section[last] = value
+    return _validated(Params, content, "")
+
+
+def value_of(params: Params, key: str) -> object:
+    section, last = _section_of(params.model_dump(), key)
+    return section[last]
+
+
+def _section_of(content: Any, key: str) -> tuple[dict[str, Any], str]:
+    *sections, last = key.split(".")
+    for name in sections:
+        content = content.get(name) if isinstance(content, dict) else None
+    if not isinstance(content, dict) or last not in content:
+        raise UserError(f"params.yaml lacks {key}")
+    return content, last
+
+
 def resolve(params: Params) -> Settings:
     _require_one_of("model", params.model, ARCHITECTURES)
     if params.model not in params.models:
@@ -83,12 +108,16 @@ def resolve(params: Params) -> Settings:
             f"train.batch_size={recipe.batch_size}: {params.model} needs "
             f"{architecture.smallest_batch} or more"
         )
+    if recipe.mirror_consistency and architecture.needs_glands:
+        raise UserError(f"train.mirror_consistency does not work with {params.model}")
     evaluate = dict(params.evaluate)
     if evaluate.get("mirror") == AUTO:
         evaluate["mirror"] = params.recipes[name].get("mirror", False)
     phantoms = params.data.phantoms if params.data.dataset == "phantom" else None
     return Settings(
-        fetch=FetchSettings(dataset=params.data.dataset, phantoms=phantoms),
+        fetch=FetchSettings(
+            dataset=params.data.dataset, phantoms=phantoms, glands=architecture.needs_glands
+        ),
         preprocess=PreprocessSettings(image_size=recipe.image_size),
         train=TrainSettings(
             network=_network(params, architecture, recipe),

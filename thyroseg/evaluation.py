@@ -34,7 +34,7 @@ class Evaluation:
     settings: EvaluateSettings
 
     def run(self, masks_folder: Path) -> tuple[RunRecord, dict[Split, PixelCurves]]:
-        """Leaves the best weights' masks in `masks_folder`."""
+        """Leaves the best weights' masks in `masks_folder`, and other milestones' in subfolders."""
         manifest, log = read_manifest(self.raw), TrainingLog.read(self.model_folder / LOG)
         splits: dict[Split, list[Sample]] = {
             "val": [sample for sample in manifest.samples if sample.fold == self.train.fold]
@@ -45,7 +45,7 @@ class Evaluation:
         milestones = {
             epoch: scores
             if epoch == log.best_epoch
-            else self._score_weights(epoch, splits, None)[0]
+            else self._score_weights(epoch, splits, masks_folder / f"epoch_{epoch}")[0]
             for epoch in log.milestones
         }
         record = RunRecord(
@@ -62,10 +62,11 @@ class Evaluation:
         return record, curves
 
     def _score_weights(
-        self, milestone: int | None, splits: dict[Split, list[Sample]], masks_folder: Path | None
+        self, milestone: int | None, splits: dict[Split, list[Sample]], masks_folder: Path
     ) -> tuple[dict[Split, SplitScores], dict[Split, PixelCurves]]:
         segmenter = load_segmenter(self.train.network, weights_file(self.model_folder, milestone))
         model = Probabilities(segmenter, self.settings.mirror)
+        masks_folder.mkdir(exist_ok=True)
         scores, curves = {}, {split: PixelCurves() for split in splits}
         for split, samples in splits.items():
             images = []
@@ -75,8 +76,7 @@ class Evaluation:
             ):
                 images.append(ImageScore.of(sample.id, result.mask, truth))
                 curves[split].add(result.probability, truth)
-                if masks_folder:
-                    Image.fromarray(result.mask).save(masks_folder / f"{sample.id}.png")
+                Image.fromarray(result.mask).save(masks_folder / f"{sample.id}.png")
             metrics = summarise(images, curves[split].auc())
             scores[split] = SplitScores(metrics=metrics, images=tuple(images))
         return scores, curves

@@ -33,8 +33,11 @@ class Segmenter(nn.Module):
         self.register_buffer("std", torch.tensor(std).view(1, -1, 1, 1))
 
     def forward(self, grey: Tensor) -> Tensor:
-        # Three means broadcast the one grey channel to three.
-        return self.network((grey - self.mean) / self.std)
+        return self.network(self.normalised(grey))
+
+    def normalised(self, grey: Tensor) -> Tensor:
+        """Three means broadcast the one grey channel to three."""
+        return (grey - self.mean) / self.std
 
 
 class Probabilities(nn.Module):

@@ -23,6 +23,8 @@ class Architecture:
     fixed_size: bool = False
     """Built for one size, so it cannot start training on smaller images."""
     smallest_batch: int = 1
+    needs_glands: bool = False
+    """Half of each batch is scans with gland masks."""
 
 
 ARCHITECTURES = {
@@ -40,6 +42,8 @@ ARCHITECTURES = {
     "segnet": Architecture("SegNet", ("vgg16_bn",)),
     "sgunet": Architecture("SgUnet", size_multiple=16),
     "transunet": Architecture("TransUnet", size_multiple=16, fixed_size=True),
+    "trfe": Architecture("trfe", size_multiple=16, smallest_batch=2, needs_glands=True),
+    "trfe_plus": Architecture("trfe_plus", size_multiple=16, smallest_batch=2, needs_glands=True),
     "uctransnet": Architecture("UcTransNet", size_multiple=16, fixed_size=True),
     "unetpp": Architecture("unetpp", RESNETS),
 }

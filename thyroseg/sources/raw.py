@@ -11,6 +11,8 @@ from thyroseg.scans.reading import read_mask, read_still
 from thyroseg.sources.settings import FOLDS
 
 MANIFEST = "manifest.json"
+# A second data set inside the first, in the same layout, whose masks are of the gland.
+GLANDS = "glands"
 
 
 class Sample(Frozen):

@@ -1,4 +1,4 @@
-"""TN3K, from the authors' zip or from the user's own copy."""
+"""TN3K and, for the models that need it, TG3K: from the authors' zip or from the user's own copy."""
 
 import os
 import zipfile
@@ -16,7 +16,7 @@ from thyroseg.scans.frame import UnreadableScan
 from thyroseg.scans.listing import is_litter
 from thyroseg.scans.reading import read_frames
 from thyroseg.sources.download import download
-from thyroseg.sources.raw import Manifest, Sample, numbered_sample, write_manifest
+from thyroseg.sources.raw import GLANDS, Manifest, Sample, numbered_sample, write_manifest
 
 URL = "https://drive.google.com/uc?id=1reHyY5eTZ5uePXMVMzFOq5j3eFOSp50F"
 SHA256 = "0ba1770076dab01b1f8fd661a227d80982168bc433de61c80fd266427b20cf60"
@@ -25,38 +25,72 @@ CREDIT = (
     "TN3K, outlined by its authors' clinical experts: Gong et al., ISBI 2021, "
     "and Computers in Biology and Medicine, 2022"
 )
+GLANDS_COUNT = 3585
+GLANDS_CREDIT = "TG3K, as published with TN3K by Gong et al."
 SEARCH_DEPTH = 3
 MAX_FILE_BYTES = 20_000_000
+Pair = tuple[Sample, Traversable, Traversable]
 
 
-def fetch_tn3k(raw: Path) -> Manifest:
-    samples, copies = [], []
+def fetch_tn3k(raw: Path, glands: bool = False) -> Manifest:
     with _opened_copy(raw) as top:
-        root = _find_root(top, SEARCH_DEPTH)
+        root = _find_root(top, "trainval-image")
         if root is None:
             raise UserError(f"{top} holds no trainval-image folder: point TN3K_PATH at TN3K")
-        for split, count in COUNTS.items():
-            images = _numbered_files(root / f"{split}-image", count)
-            masks = _numbered_files(root / f"{split}-mask", count)
-            for index, (image, mask) in enumerate(zip(images, masks, strict=True)):
-                samples.append(numbered_sample(split, index, ".jpg"))
-                copies.append((samples[-1], image, mask))
-        for sample, image, mask in copies:
-            _copy(image, raw / "images" / sample.file)
-            _copy(mask, raw / "masks" / sample.file)
-        checks = in_threads(lambda copy: _check_pair(raw, *copy), copies)
-        for _ in tracked(checks, "checking TN3K", len(copies)):
-            pass
-    return write_manifest(raw, "tn3k", CREDIT, samples)
+        if glands:
+            _take(_tg3k_pairs(top), raw / GLANDS, "tg3k", GLANDS_CREDIT)
+        pairs = [
+            pair
+            for split, count in COUNTS.items()
+            for pair in _numbered_pairs(root, split, split, count)
+        ]
+        return _take(pairs, raw, "tn3k", CREDIT)
+
+
+def copy_lacks_tg3k() -> bool:
+    """The download has it; a copy of the user's own may not."""
+    if not os.environ.get("TN3K_PATH"):
+        return False
+    with _opened_copy(Path()) as top:
+        return _find_root(top, "thyroid-image") is None
+
+
+def _tg3k_pairs(top: Traversable) -> list[Pair]:
+    root = _find_root(top, "thyroid-image")
+    if root is None:
+        raise UserError(
+            f"this model needs TG3K, and {top} holds no thyroid-image folder: point TN3K_PATH at "
+            "the authors' zip, or at the folder that holds both tn3k and tg3k"
+        )
+    return _numbered_pairs(root, "thyroid", "trainval", GLANDS_COUNT)
+
+
+def _numbered_pairs(
+    root: Traversable, prefix: str, split: Literal["trainval", "test"], count: int
+) -> list[Pair]:
+    images, masks = (
+        _numbered_files(root / f"{prefix}-{kind}", count) for kind in ("image", "mask")
+    )
+    samples = [numbered_sample(split, index, ".jpg") for index in range(count)]
+    return list(zip(samples, images, masks, strict=True))
+
+
+def _take(pairs: list[Pair], raw: Path, dataset: str, credit: str) -> Manifest:
+    for sample, image, mask in pairs:
+        _copy(image, raw / "images" / sample.file)
+        _copy(mask, raw / "masks" / sample.file)
+    checks = in_threads(lambda pair: _check_pair(raw, *pair), pairs)
+    for _ in tracked(checks, f"checking {dataset.upper()}", len(pairs)):
+        pass
+    return write_manifest(raw, dataset, credit, [sample for sample, _, _ in pairs])
 
 
 @contextmanager
 def _opened_copy(scratch: Path) -> Iterator[Traversable]:
-    downloaded = scratch / "download.zip"
     if given := os.environ.get("TN3K_PATH"):
         path = Path(given).expanduser()
     else:
-        path = downloaded
+        path = scratch / "download.zip"
         try:
             download(URL, SHA256, path)
         except UserError as cause:
@@ -78,16 +112,17 @@ def _opened_copy(scratch: Path) -> Iterator[Traversable]:
         )
     else:
         raise UserError(f"TN3K_PATH={given} does not exist; give an absolute path")
-    downloaded.unlink(missing_ok=True)
+    if not given:
+        path.unlink()
 
 
-def _find_root(folder: Traversable, depth: int) -> Traversable | None:
+def _find_root(folder: Traversable, holding: str, depth: int = SEARCH_DEPTH) -> Traversable | None:
     children = [child for child in folder.iterdir() if child.is_dir() and not is_litter(child.name)]
-    if any(child.name == "trainval-image" for child in children):
+    if any(child.name == holding for child in children):
         return folder
     # The authors' archive holds other data sets beside it.
     children.sort(key=lambda child: (child.name.lower() != "tn3k", child.name))
-    found = (_find_root(child, depth - 1) for child in children if depth)
+    found = (_find_root(child, holding, depth - 1) for child in children if depth)
     return next(filter(None, found), None)
 
 
@@ -108,7 +143,7 @@ def _copy(source: Traversable, target: Path) -> None:
         content = file.read(MAX_FILE_BYTES + 1)
     if len(content) > MAX_FILE_BYTES:
         raise UserError(f"{source} is far larger than any TN3K file")
-    target.parent.mkdir(exist_ok=True)
+    target.parent.mkdir(parents=True, exist_ok=True)
     target.write_bytes(content)
 
 

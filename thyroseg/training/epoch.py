@@ -19,6 +19,8 @@ from thyroseg.training.plan import Plan
 class EpochRunner:
     accelerator: Accelerator
     model: nn.Module
+    objective: nn.Module
+    """Wraps `model`, and is what the accelerator prepared."""
     optimizer: optim.Optimizer
     plan: Plan
     samples: Samples
@@ -52,7 +54,7 @@ class EpochRunner:
         ):
             images, masks = images_and_masks(batch, device)
             set_lr_share(self.optimizer, self.plan.lr_share_at(step))
-            loss = LOSSES[recipe.loss](self.model(images), masks)
+            loss = self.objective(images, masks, self.plan.share_left_at(step))
             self.accelerator.backward(loss)
             if recipe.max_gradient_norm:
                 self.accelerator.clip_grad_norm_(self.model.parameters(), recipe.max_gradient_norm)
@@ -72,7 +74,8 @@ class EpochRunner:
         total, dices = 0.0, []
         for batch in loader(self.samples, batches, device):
             images, masks = images_and_masks(batch, device)
-            logits = self.model(images)
+            with self.accelerator.autocast():
+                logits = self.model(images).float()
             loss = LOSSES[recipe.loss](logits, masks)
             total += len(batch) * _finite(loss, f"the validation of epoch {epoch}")
             predicted, truth = (logits > 0).flatten(1), (masks > 0.5).flatten(1)

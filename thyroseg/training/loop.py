@@ -16,6 +16,7 @@ from thyroseg.training.checkpoints import Checkpoints, run_key
 from thyroseg.training.device import describe, place, start_accelerator
 from thyroseg.training.epoch import EpochRunner
 from thyroseg.training.log import HISTORY, LOG, Epoch, TrainingLog
+from thyroseg.training.objective import Objective
 from thyroseg.training.optimizer import build_optimizer
 from thyroseg.training.plan import Plan
 from thyroseg.training.settings import TrainSettings
@@ -27,7 +28,7 @@ def train(
 ) -> TrainingLog:
     accelerator = start_accelerator()
     fold = store.index.folds[settings.fold]
-    plan = Plan(settings, fold.train)
+    plan = Plan(settings, fold.train, store.index.glands)
     model = _new_model(settings, fold)
     place(model, accelerator.device)
     optimizer = build_optimizer(model, settings)
@@ -47,9 +48,9 @@ def train(
     if finished:
         print(f"resuming after epoch {finished}")
 
-    prepared_model, prepared_optimizer = accelerator.prepare(model, optimizer)
+    objective, stepper = accelerator.prepare(Objective(model, settings.recipe), optimizer)
     samples = Samples(store, settings.recipe.augment)
-    runner = EpochRunner(accelerator, prepared_model, prepared_optimizer, plan, samples, fold.val)
+    runner = EpochRunner(accelerator, model, objective, stepper, plan, samples, fold.val)
     done = sum(map(plan.cost_of, range(plan.steps)[: finished * plan.steps_per_epoch]))
     with progress("training", sum(map(plan.cost_of, range(plan.steps))), done) as advance:
         for epoch in range(finished + 1, plan.epochs + 1):

@@ -14,10 +14,13 @@ POLYNOMIAL_POWER = 0.9
 class Plan:
     """A pure function of the settings, so a resumed run takes the same steps as an unbroken one."""
 
-    def __init__(self, settings: TrainSettings, rows: tuple[int, ...]) -> None:
-        self.settings, self.rows = settings, rows
+    def __init__(
+        self, settings: TrainSettings, rows: tuple[int, ...], gland_rows: tuple[int, ...] = ()
+    ) -> None:
+        self.settings, self.rows, self.gland_rows = settings, rows, gland_rows
         recipe = settings.recipe
-        self.steps_per_epoch = math.ceil(len(rows) / recipe.batch_size)
+        rows_per_step = recipe.batch_size // 2 if gland_rows else recipe.batch_size
+        self.steps_per_epoch = math.ceil(len(rows) / rows_per_step)
         self.steps = recipe.epochs * self.steps_per_epoch
         if recipe.max_steps:
             self.steps = min(self.steps, recipe.max_steps)
@@ -30,10 +33,14 @@ class Plan:
 
     def batches_of(self, epoch: int) -> list[list[Request]]:
         rng = np.random.default_rng((self.settings.seed, epoch))
+        # Each line is one nodule sample and, if the model takes them, a gland sample after it.
+        lines = rng.permutation(self.rows)[:, None]
+        if self.gland_rows:
+            lines = np.hstack([lines, np.resize(rng.permutation(self.gland_rows), lines.shape)])
         # Evening the batches out leaves no last one of a single sample to upset BatchNorm.
-        groups = np.array_split(rng.permutation(self.rows), self.steps_per_epoch)
+        groups = np.array_split(lines, self.steps_per_epoch)
         return [
-            [Request(int(row), self.size_at(step), int(rng.integers(2**63))) for row in group]
+            [Request(int(row), self.size_at(step), int(rng.integers(2**63))) for row in group.flat]
             for step, group in zip(self.steps_of(epoch), groups, strict=False)
         ]
 
@@ -45,8 +52,11 @@ class Plan:
         """In pixels. Counting steps would promise too early an end while the images are small."""
         return self.size_at(step) * self.size_at(step)
 
+    def share_left_at(self, step: int) -> float:
+        return 1 - step / self.steps
+
     def lr_share_at(self, step: int) -> float:
-        left = 1 - step / self.steps
+        left = self.share_left_at(step)
         match self.settings.recipe.schedule:
             case "constant":
                 return 1.0

@@ -8,7 +8,7 @@ import numpy as np
 from thyroseg.parallel import in_threads
 from thyroseg.progress import tracked
 from thyroseg.scans.grid import resize_to_square, to_model_input
-from thyroseg.sources.raw import Sample, read_manifest
+from thyroseg.sources.raw import GLANDS, Sample, read_manifest
 from thyroseg.sources.settings import FOLDS
 from thyroseg.training.settings import PreprocessSettings
 from thyroseg.training.store import INDEX, SAMPLES, Fold, StoreIndex
@@ -17,9 +17,12 @@ from thyroseg.training.store import INDEX, SAMPLES, Fold, StoreIndex
 def build_store(raw: Path, folder: Path, settings: PreprocessSettings) -> StoreIndex:
     size = settings.image_size
     samples = [sample for sample in read_manifest(raw).samples if sample.split == "trainval"]
+    glands = read_manifest(raw / GLANDS).samples if (raw / GLANDS).exists() else ()
+    rows = [(raw, sample) for sample in samples] + [(raw / GLANDS, sample) for sample in glands]
 
-    def on_grid(sample: Sample) -> np.ndarray:
-        grey, mask = sample.image_and_mask(raw)
+    def on_grid(row: tuple[Path, Sample]) -> np.ndarray:
+        root, sample = row
+        grey, mask = sample.image_and_mask(root)
         source = to_model_input(grey, size)
         coverage = resize_to_square(source.box.of(mask) * np.uint8(255), size)
         return np.stack([source.pixels, coverage])
@@ -27,7 +30,7 @@ def build_store(raw: Path, folder: Path, settings: PreprocessSettings) -> StoreI
     digest = hashlib.sha256()
     moments = []
     with (folder / SAMPLES).open("wb") as file:
-        for pair in tracked(in_threads(on_grid, samples), "resizing", len(samples)):
+        for pair in tracked(in_threads(on_grid, rows), "resizing", len(rows)):
             file.write(pair.tobytes())
             digest.update(pair.tobytes())
             image = pair[0] / 255
@@ -41,9 +44,10 @@ def build_store(raw: Path, folder: Path, settings: PreprocessSettings) -> StoreI
 
     index = StoreIndex(
         size=size,
-        ids=tuple(sample.id for sample in samples),
+        ids=(*(sample.id for sample in samples), *(f"gland-{sample.id}" for sample in glands)),
         folds=tuple(map(fold, range(FOLDS))),
         fingerprint=digest.hexdigest(),
+        glands=tuple(range(len(samples), len(rows))),
     )
     index.write(folder / INDEX, indent=None)
     return index

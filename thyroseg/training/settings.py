@@ -33,6 +33,8 @@ class Recipe(Frozen):
     """The image size over equal parts of the run, as shares of `image_size`."""
     normalise: Literal["dataset", "imagenet"]
     loss: LossName
+    mirror_consistency: float = Field(default=0, ge=0)
+    """The weight of the disagreement between a scan's map and its mirror image's."""
     epochs: Count
     max_steps: Count | None = None
     batch_size: Count

@@ -23,6 +23,8 @@ class StoreIndex(Frozen):
     ids: tuple[str, ...]
     folds: tuple[Fold, ...]
     fingerprint: str
+    glands: tuple[int, ...] = ()
+    """Rows after the trainval ones, whose masks are of the gland."""
 
 
 class Store:

@@ -1,0 +1,49 @@
+"""What a step minimises: the recipe's loss, and what the model or the recipe adds to it."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from thyroseg.models.blocks.gland_guided import GlandGuided
+from thyroseg.models.segmenter import Segmenter
+from thyroseg.training.losses import LOSSES
+from thyroseg.training.settings import Recipe
+
+GLAND_WEIGHT = 0.5
+
+
+class Objective(nn.Module):
+    """A module, so that DDP sees every head's forward pass."""
+
+    def __init__(self, segmenter: Segmenter, recipe: Recipe) -> None:
+        super().__init__()
+        self.segmenter = segmenter
+        self.loss = LOSSES[recipe.loss]
+        self.mirror_consistency = recipe.mirror_consistency
+
+    def forward(self, images: Tensor, masks: Tensor, share_of_run_left: float) -> Tensor:
+        network = self.segmenter.network
+        if isinstance(network, GlandGuided):
+            return self._with_glands(network, images, masks, share_of_run_left)
+        if self.mirror_consistency:
+            return self._with_mirror_images(images, masks)
+        return self.loss(self.segmenter(images).float(), masks)
+
+    def _with_glands(
+        self, network: GlandGuided, images: Tensor, masks: Tensor, share_of_run_left: float
+    ) -> Tensor:
+        """Nodule and gland samples alternate, and each trains its own head alone."""
+        heads = network.heads(self.segmenter.normalised(images))
+        loss = self.loss(heads.nodule[::2].float(), masks[::2])
+        loss = loss + GLAND_WEIGHT * self.loss(heads.gland[1::2].float(), masks[1::2])
+        if heads.nodule_share is None:
+            return loss
+        error = heads.nodule_share[::2].float() - masks[::2].mean((1, 2, 3))
+        return loss + share_of_run_left * error.cosh().log().mean()
+
+    def _with_mirror_images(self, images: Tensor, masks: Tensor) -> Tensor:
+        plain, mirrored = self.segmenter(torch.cat([images, images.flip(3)])).float().chunk(2)
+        mirrored = mirrored.flip(3)
+        supervised = (self.loss(plain, masks) + self.loss(mirrored, masks)) / 2
+        disagreement = F.mse_loss(plain.sigmoid(), mirrored.sigmoid())
+        return supervised + self.mirror_consistency * disagreement
