@@ -3,7 +3,7 @@
 import json
 import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -94,6 +94,51 @@ def score(
         metrics = summarise(score_folders(predicted, truth))
     lines = "\n".join(f"{key:<18} {value}" for key, value in metrics.items())
     print(json.dumps(metrics, indent=2) if as_json else lines)
+
+
+@app.command()
+def study(
+    names: Annotated[
+        list[str],
+        typer.Argument(metavar="NAME...", help="losses, networks, epochs, benchmark or ablation."),
+    ],
+    budget: Annotated[
+        Literal["cpu", "paper"],
+        typer.Option(help="About 10 minutes a run on two cores, or the papers' full recipes."),
+    ] = "cpu",
+    jobs: Annotated[int, typer.Option(min=1, help="Runs at a time; they share the cores.")] = 1,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Print the DVC commands and the expected time.")
+    ] = False,
+    no_run: Annotated[
+        bool, typer.Option("--no-run", help="Build the tables from the records that exist.")
+    ] = False,
+) -> None:
+    """Run a table's experiments through DVC's queue, then build the table."""
+    from thyroseg.project import require_project
+
+    with errors_as_one_line():
+        require_project()
+        from thyroseg.studies.command import run_studies
+
+        succeeded = run_studies(names, budget, jobs, dry_run, no_run)
+    if not succeeded:
+        raise typer.Exit(1)
+
+
+@app.command()
+def report(
+    out: Annotated[Path, typer.Option(help="The page to write.")] = Path("build/report.html"),
+) -> None:
+    """Write one HTML page with every study's tables and figures."""
+    from thyroseg.project import require_project
+
+    with errors_as_one_line():
+        require_project()
+        from thyroseg.studies.command import write_report
+
+        write_report(out)
+    print(out)
 
 
 @app.command()

@@ -11,6 +11,7 @@ from thyroseg import __version__
 from thyroseg.errors import UserError
 
 PACKAGE = Path(__file__).parent
+PARAMS = Path("params.yaml")
 COPIED = (
     "params.yaml",
     "stages",
@@ -28,12 +29,23 @@ DEMO: dict[str, dict[str, object]] = {
 }
 
 
-def init_project(folder: Path, demo: bool) -> bool:
-    """Returns whether the first commit was made, which git refuses without a name and an email."""
+def require_train_extra() -> None:
     if not (find_spec("dvc") and find_spec("torch")):
         raise UserError(
-            "training needs the train extra: pip install '.[train]' in a thyroseg clone"
+            "this command needs the train extra: install thyroseg again as you did, "
+            "with thyroseg[train] in place of thyroseg"
         )
+
+
+def require_project() -> None:
+    require_train_extra()
+    if not (Path("dvc.yaml").exists() and PARAMS.exists()):
+        raise UserError("run this in a project's top folder; `thyroseg init DIR` starts one")
+
+
+def init_project(folder: Path, demo: bool) -> bool:
+    """Returns whether the first commit was made, which git refuses without a name and an email."""
+    require_train_extra()
     if not shutil.which("git"):
         raise UserError("DVC needs git, which is not on the PATH")
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):

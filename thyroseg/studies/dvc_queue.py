@@ -1,0 +1,96 @@
+"""DVC's experiment queue. Its commands hide failures and stale entries, so this asks its API."""
+
+import os
+import subprocess
+import sys
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+from uuid import uuid4
+
+import psutil
+from dvc.exceptions import DvcException
+from dvc.repo import Repo
+from dvc.repo.experiments.queue.remove import remove_tasks
+
+from thyroseg.errors import UserError
+from thyroseg.studies.runs import Run
+
+State = Literal["queued", "running", "succeeded", "failed"]
+
+
+@dataclass(frozen=True)
+class Task:
+    entry: Any
+    state: State
+    revision: str | None = None
+
+
+class Queue:
+    def __init__(self, jobs: int) -> None:
+        self.jobs = jobs
+        try:
+            self.repo = Repo()
+        except DvcException as error:
+            raise UserError(f"{error}; `thyroseg init DIR` starts a project") from None
+        self.queue = self.repo.experiments.celery_queue
+
+    def put(self, run: Run) -> None:
+        # DVC refuses a name that an experiment on this commit has had.
+        self._dvc(*run.arguments, "--name", f"{run.name}-{uuid4().hex[:4]}")
+
+    def tasks(self) -> dict[str, Task]:
+        """By run name. Read in the order that tasks move, so that none slips between two lists."""
+        has_workers = self.has_workers()
+        tasks = [Task(entry, "queued") for entry in self.queue.iter_queued()]
+        tasks += [
+            Task(entry, "running" if has_workers or self.has_workers() else "failed")
+            for entry in self.queue.iter_active()
+        ]
+        for entry, result in self.queue.iter_done():
+            revision = result and result.ref_info and self.repo.scm.get_ref(str(result.ref_info))
+            tasks.append(Task(entry, "succeeded", revision) if revision else Task(entry, "failed"))
+        return {str(task.entry.name).rpartition("-")[0]: task for task in tasks}
+
+    def has_workers(self) -> bool:
+        for file in Path(self.queue.wdir).glob("*.pid"):
+            with suppress(psutil.Error, ValueError):
+                if "queue-worker" in psutil.Process(int(file.read_text())).cmdline():
+                    return True
+        return False
+
+    def start_workers(self) -> None:
+        self._dvc("queue", "start", "--jobs", str(self.jobs))
+
+    def forget(self, task: Task) -> None:
+        """A finished experiment stays, for `dvc exp show` and `dvc exp apply`."""
+        remove_tasks(self.queue, [task.entry])
+
+    def interrupt(self, task: Task) -> None:
+        with suppress(ProcessLookupError):
+            self.queue.proc.interrupt(task.entry.stash_rev)
+
+    def cause_of_failure(self, task: Task) -> str:
+        process = self.queue.proc.get(task.entry.stash_rev)
+        lines = Path(process.stdout).read_text(errors="replace").splitlines() if process else []
+        ours = [line.removeprefix("error: ") for line in lines if line.startswith("error: ")]
+        return (ours or [line for line in lines if line.strip()] or ["it left no log"])[-1]
+
+    def _dvc(self, *arguments: str) -> None:
+        # The workers call `dvc` and the stages `python`, which must be this environment's.
+        path = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
+        environment = os.environ | {"PATH": path}
+        if self.jobs > 1:
+            threads = max(1, (os.cpu_count() or 1) // self.jobs)
+            environment.setdefault("OMP_NUM_THREADS", str(threads))
+        result = subprocess.run(
+            [sys.executable, "-m", "dvc", *arguments],
+            env=environment,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE if arguments[0] == "exp" else subprocess.DEVNULL,
+            text=True,
+        )
+        if result.returncode:
+            cause = " ".join((result.stderr or "").split())
+            raise UserError(f"`dvc {' '.join(arguments)}` failed. {cause}")

@@ -1,0 +1,91 @@
+"""Runs what a study still lacks, and keeps each record as its run ends."""
+
+import shlex
+import time
+from collections.abc import Iterable
+
+from thyroseg.errors import print_error
+from thyroseg.sources.tn3k import copy_lacks_tg3k
+from thyroseg.studies.collection import collect
+from thyroseg.studies.dvc_queue import Queue, Task
+from thyroseg.studies.runs import Run
+
+POLL_SECONDS = 2
+
+
+def still_to_run(runs: Iterable[Run]) -> list[Run]:
+    pending = list({run.name: run for run in runs if not run.record_file.exists()}.values())
+    if any(run.needs_tg3k for run in pending) and copy_lacks_tg3k():
+        pending = [run for run in pending if not run.needs_tg3k]
+    # A run that differs from another in scoring alone goes last, to find the weights in the cache.
+    trainings = [run.settings.train for run in pending]
+    return sorted(pending, key=lambda run: trainings.index(run.settings.train) < pending.index(run))
+
+
+def expected_time(runs: list[Run]) -> str:
+    minutes = sum(run.minutes for run in runs)
+    amount = f"{minutes:.0f} minutes" if minutes < 180 else f"{minutes / 60:,.0f} hours"
+    return f"runs to do: {len(runs)}, about {amount} on two CPU cores"
+
+
+def as_commands(runs: list[Run]) -> list[str]:
+    lines = [shlex.join(["dvc", *run.arguments]) for run in runs]
+    return [*lines, "dvc exp run --run-all"] if runs else []
+
+
+def execute(runs: list[Run], jobs: int) -> list[Run]:
+    """Returns those that failed. The queue holds the state, so a stopped call can be repeated."""
+    queue, waiting, failed = Queue(jobs), {run.name: run for run in runs}, []
+    try:
+        _enqueue(queue, runs)
+        started: set[str] = set()
+        while waiting:
+            for name, task in queue.tasks().items():
+                if name not in waiting:
+                    continue
+                if task.state == "queued" and not queue.has_workers():
+                    queue.start_workers()
+                elif task.state == "running" and name not in started:
+                    started.add(name)
+                    print(f"{name}: running; `dvc queue logs -f {task.entry.name}`", flush=True)
+                elif task.state in ("succeeded", "failed"):
+                    failed += _finish(queue, waiting.pop(name), task)
+            time.sleep(POLL_SECONDS if waiting else 0)
+    except KeyboardInterrupt:
+        _withdraw(queue, waiting)
+        raise
+    return failed
+
+
+def _enqueue(queue: Queue, runs: list[Run]) -> None:
+    left_over = queue.tasks()
+    for run in runs:
+        task = left_over.get(run.name)
+        if task and task.state == "failed":
+            queue.forget(task)
+        if not task or task.state == "failed":
+            queue.put(run)
+
+
+def _finish(queue: Queue, run: Run, task: Task) -> list[Run]:
+    if task.revision is None:
+        print_error(f"{run.name} failed: {queue.cause_of_failure(task)}")
+        run.failure_file.parent.mkdir(parents=True, exist_ok=True)
+        run.failure_file.touch()
+        return [run]
+    record = collect(run, task.revision)
+    queue.forget(task)
+    dice = record.scores["val"].metrics["dice"]
+    print(f"{run.name}: validation Dice {dice:.4f}, in {run.record_file}", flush=True)
+    return []
+
+
+def _withdraw(queue: Queue, waiting: dict[str, Run]) -> None:
+    """The workers outlive this process, and would go on through the queue."""
+    ours = [task for name, task in queue.tasks().items() if name in waiting]
+    for task in ours:
+        if task.state == "queued":
+            queue.forget(task)
+    for task in ours:
+        if task.state == "running":
+            queue.interrupt(task)
