@@ -105,7 +105,10 @@ stages:
       - metrics/run.json
       - metrics/curves.csv
       - stages/plot.py
-      - thyroseg/reports
+      - thyroseg/reports/charts.py
+      - thyroseg/reports/gallery.py
+      - thyroseg/reports/metrics_files.py
+      - thyroseg/reports/record.py
       - thyroseg/scans
       - thyroseg/scoring
       - thyroseg/sources/raw.py

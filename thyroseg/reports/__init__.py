@@ -1,1 +1,1 @@
-"""Run records and figures."""
+"""Run records, tables and figures."""

@@ -24,8 +24,12 @@ def draw_charts(record: RunRecord, curves: pd.DataFrame, folder: Path) -> None:
     }
     folder.mkdir(exist_ok=True)
     for name, figure in figures.items():
-        # Without the library's version in it, the same run gives the same bytes.
-        figure.savefig(folder / f"{name}.png", dpi=100, metadata={"Software": None})
+        save_png(figure, folder / f"{name}.png")
+
+
+def save_png(figure: Figure, path: Path) -> None:
+    # Without the library's version in it, the same run gives the same bytes.
+    figure.savefig(path, dpi=100, metadata={"Software": None})
 
 
 def learning_curves(record: RunRecord) -> Figure:

@@ -5,7 +5,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from thyroseg.reports.charts import NAMES, title
+from thyroseg.reports.charts import NAMES, save_png, title
 from thyroseg.reports.record import RunRecord
 from thyroseg.scans.reading import read_mask
 from thyroseg.sources.raw import read_manifest
@@ -35,4 +35,4 @@ def draw_galleries(record: RunRecord, raw: Path, masks_folder: Path, folder: Pat
                 axes.set_axis_off()
         handles = [Line2D([], [], color=colour, label=name) for name, colour in CONTOURS.items()]
         figure.legend(handles=handles, loc="outside lower center", ncols=2)
-        figure.savefig(folder / f"{split}.png", dpi=100, metadata={"Software": None})
+        save_png(figure, folder / f"{split}.png")

@@ -11,6 +11,13 @@ PER_IMAGE = ("dice", "iou", "precision", "recall", "accuracy", "hd95", "nsd")
 # By the share of the picture that the true mask covers.
 SIZES = {"small": (0, 0.03), "medium": (0.03, 0.15), "large": (0.15, 1)}
 RESAMPLES = 2000
+METRIC_KEYS = (
+    *PER_IMAGE,
+    *("dice_pooled", "dice_from_iou", "auc", "dice_low", "dice_high", "iou_low", "iou_high"),
+    *(f"dice_{size}" for size in SIZES),
+    *("nodule_precision", "nodule_recall", "diameter_error_px", "diameter_bias_px"),
+    *("images", "missed"),
+)
 
 
 def summarise(scores: Sequence[ImageScore], auc: float | None = None) -> dict[str, int | float]:
@@ -29,7 +36,7 @@ def summarise(scores: Sequence[ImageScore], auc: float | None = None) -> dict[st
     metrics |= _nodule_metrics(scores)
     metrics["images"] = len(scores)
     metrics["missed"] = sum(score.true_px > 0 and score.overlap_px == 0 for score in scores)
-    return {key: round(value, 5) for key, value in metrics.items()}
+    return {key: round(metrics[key], 5) for key in METRIC_KEYS if key in metrics}
 
 
 def by_size(scores: Sequence[ImageScore]) -> dict[str, list[ImageScore]]:

@@ -1,4 +1,4 @@
-"""TN3K and, for the models that need it, TG3K: from the authors' zip or from the user's own copy."""
+"""TN3K, and TG3K for the models that need it: from the authors' zip or the user's own copy."""
 
 import os
 import zipfile

@@ -1,9 +1,15 @@
 """`thyroseg study` and `thyroseg report`."""
 
+from pathlib import Path
+from typing import get_args
+
+from thyroseg.atomic import atomic_file
 from thyroseg.config import read_params
 from thyroseg.project import PARAMS
-from thyroseg.studies.definition import Budget, read_study
+from thyroseg.reports.page import embedded, page_of
+from thyroseg.studies.definition import Budget, read_study, study_names
 from thyroseg.studies.execution import as_commands, execute, expected_time, still_to_run
+from thyroseg.studies.outputs import Outputs, write_outputs
 from thyroseg.studies.runs import runs_by_row
 
 
@@ -20,4 +26,27 @@ def run_studies(names: list[str], budget: Budget, jobs: int, dry_run: bool, no_r
     if pending:
         print(expected_time(pending), flush=True)
         failed = execute(pending, jobs)
+    for name in names:
+        outputs = write_outputs(name, budget, params)
+        print(outputs.markdown, *outputs.pictures, sep="\n")
     return not failed
+
+
+def write_report(target: Path) -> None:
+    params = read_params(PARAMS)
+    sections = {
+        f"{name}, {budget} budget": _section(write_outputs(name, budget, params))
+        for budget in get_args(Budget)
+        for name in study_names()
+    }
+    with atomic_file(target) as partial:
+        partial.write_text(page_of(sections), encoding="utf-8")
+
+
+def _section(outputs: Outputs) -> str:
+    parts = [table.as_html() for table in outputs.tables]
+    parts += [embedded(path, title) for path, title in outputs.pictures.items()]
+    if outputs.lacking:
+        where = "It shows scans, so only the machine that did the runs can draw it."
+        parts.append(f'<h3>{outputs.lacking}</h3><p class="note">{where}</p>')
+    return "".join(parts)

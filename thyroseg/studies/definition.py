@@ -9,7 +9,7 @@ from pydantic import Field, ValidationError, model_validator
 from thyroseg.errors import UserError
 from thyroseg.frozen import Frozen
 
-Budget = Literal["paper", "cpu"]
+Budget = Literal["cpu", "paper"]
 Overrides = dict[str, Any]
 Metric = Literal["dice", "dice_from_iou", "iou", "precision", "recall", "accuracy", "auc"]
 DATA = Path(__file__).with_name("data")

@@ -4,10 +4,14 @@ import shlex
 import time
 from collections.abc import Iterable
 
+from dvc.api import DVCFileSystem
+
+from thyroseg.atomic import atomic_file, atomic_folder
 from thyroseg.errors import print_error
+from thyroseg.reports.record import RECORD, RunRecord
 from thyroseg.sources.tn3k import copy_lacks_tg3k
-from thyroseg.studies.collection import collect
 from thyroseg.studies.dvc_queue import Queue, Task
+from thyroseg.studies.examples import copy_examples
 from thyroseg.studies.runs import Run
 
 POLL_SECONDS = 2
@@ -73,11 +77,23 @@ def _finish(queue: Queue, run: Run, task: Task) -> list[Run]:
         run.failure_file.parent.mkdir(parents=True, exist_ok=True)
         run.failure_file.touch()
         return [run]
-    record = collect(run, task.revision)
+    record = _collect(run, task.revision)
     queue.forget(task)
     dice = record.scores["val"].metrics["dice"]
     print(f"{run.name}: validation Dice {dice:.4f}, in {run.record_file}", flush=True)
     return []
+
+
+def _collect(run: Run, revision: str) -> RunRecord:
+    experiment = DVCFileSystem(rev=revision)
+    content = experiment.read_bytes(f"/metrics/{RECORD}")
+    record = RunRecord.model_validate_json(content)
+    with atomic_folder(run.examples_folder) as folder:
+        copy_examples(experiment, record, folder)
+    with atomic_file(run.record_file) as partial:
+        partial.write_bytes(content)
+    run.failure_file.unlink(missing_ok=True)
+    return record
 
 
 def _withdraw(queue: Queue, waiting: dict[str, Run]) -> None:

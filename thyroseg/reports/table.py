@@ -1,0 +1,122 @@
+"""One table, as Markdown, LaTeX, CSV and HTML."""
+
+import csv
+import html
+import io
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+
+Cell = str | int | float | Estimate | None
+Rows = Sequence[Mapping[str, Cell]]
+LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "*": "{*}",
+    "±": r"$\pm$",
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    """Of its CSV file."""
+    title: str
+    rows: Rows
+    notes: Sequence[str] = ()
+    number_format: str = ".4f"
+    data: Rows | None = None
+    """What the CSV holds, where that is more than a reader is shown."""
+
+    def as_markdown(self) -> str:
+        def escaped(text: str) -> str:
+            return re.sub(r"([\\|<*`&\[]|\b_)", r"\\\1", text)
+
+        header, *body = [f"| {' | '.join(map(escaped, line))} |" for line in self._lines()]
+        grid = "\n".join([header, "|" + "---|" * len(_columns(self.rows)), *body])
+        return "\n\n".join([f"## {escaped(self.title)}", grid, *map(escaped, self.notes)]) + "\n"
+
+    def as_latex(self) -> str:
+        """Needs the booktabs and adjustbox packages."""
+
+        def escaped(text: str) -> str:
+            return text.translate(str.maketrans(LATEX))
+
+        header, *body = [" & ".join(map(escaped, line)) + r" \\" for line in self._lines()]
+        lines = [
+            r"\begin{table}",
+            r"\centering",
+            rf"\caption{{{escaped(' '.join([f'{self.title}.', *self.notes]))}}}",
+            r"\begin{adjustbox}{max width=\linewidth}",
+            rf"\begin{{tabular}}{{{'l' * len(_columns(self.rows))}}}",
+            *(r"\toprule", header, r"\midrule", *body, r"\bottomrule"),
+            *(r"\end{tabular}", r"\end{adjustbox}", r"\end{table}"),
+        ]
+        return "\n".join(lines) + "\n"
+
+    def as_html(self) -> str:
+        def row(line: list[str], tag: str) -> str:
+            return f"<tr>{''.join(f'<{tag}>{html.escape(text)}</{tag}>' for text in line)}</tr>"
+
+        header, *body = self._lines()
+        grid = row(header, "th") + "".join(row(line, "td") for line in body)
+        notes = "".join(f'<p class="note">{html.escape(note)}</p>' for note in self.notes)
+        title = html.escape(self.title)
+        return f'<h3>{title}</h3><div class="wide"><table>{grid}</table></div>{notes}'
+
+    def as_csv(self) -> str:
+        rows = [_flattened(row) for row in self.data or self.rows]
+        text = io.StringIO()
+        writer = csv.DictWriter(text, _columns(rows), lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(rows)
+        return text.getvalue()
+
+    def _lines(self) -> list[list[str]]:
+        columns = _columns(self.rows)
+        return [columns, *([self._shown(row.get(key)) for key in columns] for row in self.rows)]
+
+    def _shown(self, cell: Cell) -> str:
+        match cell:
+            case None:
+                return ""
+            case Estimate():
+                return "{} ({} to {})".format(*map(self._shown, cell))
+            case float():
+                return format(cell, self.number_format)
+            case int():
+                return f"{cell:,}"
+        return " ".join(cell.split())
+
+
+def _columns(rows: Rows) -> list[str]:
+    return list(dict.fromkeys(key for row in rows for key in row))
+
+
+def _flattened(row: Mapping[str, Cell]) -> dict[str, Cell]:
+    flat: dict[str, Cell] = {}
+    for key, cell in row.items():
+        if isinstance(cell, Estimate):
+            flat |= {key: cell.value, f"{key} low": cell.low, f"{key} high": cell.high}
+        else:
+            flat[key] = cell
+    return {key: _for_spreadsheet(cell) for key, cell in flat.items()}
+
+
+def _for_spreadsheet(cell: Cell) -> Cell:
+    if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")):
+        return f"'{cell}"  # It would be run as a formula.
+    return round(cell, 6) if isinstance(cell, float) else cell

@@ -1,0 +1,110 @@
+"""Charts of a study's scores. They show no scan, so git may track them."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from thyroseg.reports import progression
+from thyroseg.studies.results import Result
+from thyroseg.studies.tables import heading
+
+OURS, PUBLISHED = "#0072b2", "#d55e00"
+OVERLAP = ["precision", "recall", "Dice", "IoU"]
+Draw = Callable[[Any, pd.DataFrame], None]
+
+
+def model_bars(results: list[Result]) -> Figure:
+    ranked = sorted(results, key=lambda result: result.mean("iou") or 0)
+    figure = Figure(figsize=(12, 1.6 + 0.32 * len(ranked)), layout="constrained")
+    figure.suptitle("Paper B, Figure 14: scores by model")
+    places = np.arange(len(ranked))
+    panels = figure.subplots(1, 4, sharey=True)
+    for axes, metric in zip(panels, ("precision", "dice", "accuracy", "iou"), strict=True):
+        ours = [result.mean(metric) or 0 for result in ranked]
+        bars = axes.barh(places, ours, color=OURS, label="ours")
+        labels = [
+            f"{value:.3f}" if row.records else "" for value, row in zip(ours, ranked, strict=True)
+        ]
+        axes.bar_label(bars, labels, label_type="center", color="white", fontsize=8)
+        theirs = [result.published.get(metric, np.nan) for result in ranked]
+        axes.plot(theirs, places, "D", color=PUBLISHED, markersize=5, label="published")
+        axes.set(title="Dice (F1)" if metric == "dice" else heading(metric), xlim=(0, 1.02))
+    names = [row.label if row.records else f"{row.label} ({row.status})" for row in ranked]
+    panels[0].set_yticks(places, names, parse_math=False)
+    figure.legend(*panels[-1].get_legend_handles_labels(), loc="outside upper right", ncols=2)
+    return figure
+
+
+def milestone_charts(sources: dict[str, pd.DataFrame]) -> dict[str, Figure]:
+    figures = {}
+    for number, (title, draw) in CHARTS.items():
+        figure = Figure(figsize=(5.6 * len(sources), 4.2), layout="constrained")
+        figure.suptitle(f"Paper B, Figure {number}: {title}")
+        panels = figure.subplots(1, len(sources), squeeze=False)[0]
+        for axes, (source, scores) in zip(panels, sources.items(), strict=True):
+            draw(axes, scores)
+            axes.set_title(source)
+        figures[f"figure{number:02d}"] = figure
+    return figures
+
+
+def _against_epoch(axes: Any, values: pd.DataFrame, label: str) -> None:
+    values.plot(ax=axes, marker="o", logx=True, grid=True, xlabel="epoch", ylabel=label)
+    axes.set_xticks(values.index, map(str, values.index))
+    axes.minorticks_off()
+
+
+def _overlap(axes: Any, scores: pd.DataFrame) -> None:
+    _against_epoch(axes, scores.filter(OVERLAP), "score")
+
+
+def _pixelwise(axes: Any, scores: pd.DataFrame) -> None:
+    _against_epoch(axes, scores.filter(["accuracy", "AUC"]), "score")
+
+
+def _heat_map(axes: Any, scores: pd.DataFrame) -> None:
+    axes.imshow(scores, cmap="Blues", vmin=0.4, vmax=1, aspect="auto")
+    for (row, column), value in np.ndenumerate(scores):
+        colour = "white" if value > 0.75 else "black"
+        axes.text(column, row, f"{value:.3f}", ha="center", va="center", color=colour)
+    axes.set_xticks(range(len(scores.columns)), scores.columns)
+    axes.set_yticks(range(len(scores)), scores.index)
+    axes.set_ylabel("epoch")
+
+
+def _gain_by_epoch(axes: Any, scores: pd.DataFrame) -> None:
+    _against_epoch(axes, progression.gain_since_first(scores), "per cent")
+
+
+def _rates(axes: Any, scores: pd.DataFrame) -> None:
+    rates = progression.rate_of_change(scores)
+    rates.plot.bar(ax=axes, rot=0, xlabel="epochs", ylabel="percentage points an epoch")
+
+
+def _labelled_bars(axes: Any, values: pd.Series) -> None:
+    axes.bar_label(axes.bar(values.index, values, color=OURS), fmt="%+.2f")
+    axes.set_ylabel("per cent")
+    axes.margins(y=0.1)
+
+
+def _total_gain(axes: Any, scores: pd.DataFrame) -> None:
+    _labelled_bars(axes, progression.gain_since_first(scores).iloc[-1])
+
+
+def _mean_change(axes: Any, scores: pd.DataFrame) -> None:
+    _labelled_bars(axes, progression.mean_change(scores))
+    axes.set_xlabel("epochs")
+
+
+CHARTS: dict[int, tuple[str, Draw]] = {
+    7: ("overlap against epoch", _overlap),
+    8: ("accuracy and AUC against epoch", _pixelwise),
+    9: ("scores at each milestone", _heat_map),
+    10: ("gain since the first milestone", _gain_by_epoch),
+    11: ("rate of change", _rates),
+    12: ("gain from the first milestone to the last", _total_gain),
+    13: ("mean change of the metrics", _mean_change),
+}

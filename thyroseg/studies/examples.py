@@ -1,0 +1,38 @@
+"""A few scans of each run, with its masks, kept outside git for the papers' picture figures."""
+
+from pathlib import Path
+
+import numpy as np
+from dvc.api import DVCFileSystem
+
+from thyroseg.reports.record import RunRecord
+from thyroseg.sources.raw import MANIFEST, Manifest
+
+SIZE_QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
+
+
+def example_ids(record: RunRecord) -> list[str]:
+    """Chosen by nodule size alone, so every run shows the same scans and none is flattered."""
+    images = sorted(record.scores["test"].images, key=lambda image: (image.nodule_share, image.id))
+    places = (np.array(SIZE_QUANTILES) * len(images)).astype(int)
+    return list(dict.fromkeys(images[place].id for place in places))
+
+
+def example_file(folder: Path, name: str, kind: str, epoch: int | None = None) -> Path:
+    return folder / (f"{name}.epoch_{epoch}" if epoch else f"{name}.{kind}")
+
+
+def copy_examples(experiment: DVCFileSystem, record: RunRecord, folder: Path) -> None:
+    manifest = Manifest.model_validate_json(experiment.read_bytes(f"/data/raw/{MANIFEST}"))
+    files = {sample.id: sample.file for sample in manifest.samples}
+    for name in example_ids(record):
+        sources = {
+            example_file(folder, name, "image"): f"raw/images/{files[name]}",
+            example_file(folder, name, "truth"): f"raw/masks/{files[name]}",
+        }
+        for epoch in (None, *record.milestones):
+            subfolder = "" if epoch in (None, record.training.best_epoch) else f"epoch_{epoch}/"
+            target = example_file(folder, name, "predicted", epoch)
+            sources[target] = f"predictions/{subfolder}{name}.png"
+        for target, source in sources.items():
+            target.write_bytes(experiment.read_bytes(f"/data/{source}"))

@@ -1,0 +1,101 @@
+"""Writes a study's tables and figures, from run records alone."""
+
+from dataclasses import dataclass, field
+from itertools import pairwise
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from thyroseg.config import Params
+from thyroseg.reports.charts import save_png
+from thyroseg.reports.table import Table
+from thyroseg.studies import milestone_tables
+from thyroseg.studies.charts import milestone_charts, model_bars
+from thyroseg.studies.definition import Budget, Study, read_study
+from thyroseg.studies.gallery import masks_side_by_side
+from thyroseg.studies.results import Result, results_of
+from thyroseg.studies.runs import EXAMPLES
+from thyroseg.studies.tables import differences_table, scores_table, seed_noise
+
+TABLES, CHARTS = Path("metrics/tables"), Path("plots/studies")
+GALLERIES = {
+    "masks": ("figure06", "Paper A, Figure 6: each network's masks"),
+    "milestones": ("figure15", "Paper B, Figure 15: masks at each milestone"),
+}
+
+
+@dataclass
+class Outputs:
+    tables: list[Table]
+    markdown: Path
+    pictures: dict[Path, str] = field(default_factory=dict)
+    """Each file, and its title."""
+    lacking: str | None = None
+    """The title of a picture whose scans are not on this machine."""
+
+    def add(self, figure: Figure, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        save_png(figure, path)
+        self.pictures[path] = figure.get_suptitle()
+
+
+def write_outputs(name: str, budget: Budget, params: Params) -> Outputs:
+    study = read_study(name)
+    results = results_of(study, budget, params)
+    noise = seed_noise(results_of(read_study("benchmark"), budget, params))
+    outputs = Outputs(_tables(name, study, budget, results, noise), TABLES / budget / f"{name}.md")
+    _write_tables(outputs)
+    if not any(result.records for result in results):
+        return outputs
+    for number, figure in _charts(study, results).items():
+        figure.supxlabel(_caption(budget, results), fontsize=9)
+        outputs.add(figure, CHARTS / budget / f"{name}-{number}.png")
+    if study.extras in GALLERIES:
+        number, title = GALLERIES[study.extras]
+        if gallery := masks_side_by_side(title, results):
+            gallery.supxlabel(_caption(budget, results), fontsize=9)
+            outputs.add(gallery, EXAMPLES / budget / f"{name}-{number}.png")
+        else:
+            outputs.lacking = title
+    return outputs
+
+
+def _tables(
+    name: str, study: Study, budget: Budget, results: list[Result], noise: str
+) -> list[Table]:
+    scores = scores_table(name, study, budget, results)
+    if study.extras != "milestones":
+        references = [result for result in results if result.label == study.reference]
+        pairs = [(row, other) for row in results for other in references if row is not other]
+        return [scores, *differences_table(name, pairs, noise)]
+    sources = milestone_tables.by_source(results, study.metrics)
+    pairs = [(later, earlier) for earlier, later in pairwise(results)]
+    pairs += [(results[-1], results[0])] if len(results) > 2 else []
+    return [
+        *milestone_tables.feature_shapes(name, results[0].runs[0].settings.train.network),
+        scores,
+        *milestone_tables.published_table(name, results, sources["published"]),
+        *milestone_tables.derived_tables(name, sources),
+        *differences_table(name, pairs, noise),
+    ]
+
+
+def _write_tables(outputs: Outputs) -> None:
+    markdown, tables = outputs.markdown, outputs.tables
+    texts = {markdown.with_name(f"{table.name}.csv"): table.as_csv() for table in tables}
+    texts[markdown] = "\n".join(table.as_markdown() for table in tables)
+    texts[markdown.with_suffix(".tex")] = "\n".join(table.as_latex() for table in tables)
+    markdown.parent.mkdir(parents=True, exist_ok=True)
+    for path, text in texts.items():
+        path.write_text(text, encoding="utf-8", newline="\n")
+
+
+def _charts(study: Study, results: list[Result]) -> dict[str, Figure]:
+    if study.extras == "milestones":
+        return milestone_charts(milestone_tables.by_source(results, study.metrics))
+    return {"figure14": model_bars(results)} if study.extras == "model_bars" else {}
+
+
+def _caption(budget: Budget, results: list[Result]) -> str:
+    dataset = results[0].runs[0].settings.fetch.dataset
+    return f"Ours: {dataset}, test split, {'reduced (cpu)' if budget == 'cpu' else 'full'} budget"
