@@ -1,6 +1,9 @@
+from pathlib import Path
+
 from stages import paths
 from stages.command import run
 from thyroseg.atomic import atomic_folder
+from thyroseg.sources.folder.source import fetch_folder
 from thyroseg.sources.phantom import generate_phantoms
 from thyroseg.sources.settings import FetchSettings
 from thyroseg.sources.tn3k import fetch_tn3k
@@ -10,7 +13,9 @@ def fetch() -> None:
     """Get and verify the data set."""
     settings = FetchSettings.read(paths.settings_of("fetch"))
     with atomic_folder(paths.RAW) as raw:
-        if settings.phantoms:
+        if settings.path:
+            manifest = fetch_folder(raw, Path(settings.path), settings.labels)
+        elif settings.phantoms:
             manifest = generate_phantoms(raw, settings.phantoms, settings.glands)
         else:
             manifest = fetch_tn3k(raw, settings.glands)

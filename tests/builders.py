@@ -1,6 +1,7 @@
 """Inputs with known answers."""
 
 import io
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from typer.testing import CliRunner
 
 from thyroseg.cli import app
 from thyroseg.config import Params, resolve
+from thyroseg.sources.phantom import make_phantom
 
 ROOT = Path(__file__).parents[1]
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -106,3 +108,29 @@ def dicom_bytes(dataset):
     file = io.BytesIO()
     dataset.save_as(file, enforce_file_format=True)
     return file.getvalue()
+
+
+def write_files(root, files):
+    """From each path to pixels, saved as its extension says, or to text or bytes."""
+    for name, content in files.items():
+        path = root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(content, np.ndarray):
+            content = encoded(content, Image.registered_extensions()[path.suffix.lower()])
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return root
+
+
+@cache
+def phantom(seed):
+    return make_phantom(seed, (96, 128))
+
+
+def mask_of(seed):
+    return phantom(seed).nodule * np.uint8(255)
+
+
+def phantom_pairs(seeds, image="images/{}.png", mask="masks/{}.png"):
+    return {image.format(seed): phantom(seed).image for seed in seeds} | {
+        mask.format(seed): mask_of(seed) for seed in seeds
+    }

@@ -11,10 +11,13 @@ class UserError(Exception):
     """Its message names the cause and, where there is one, the fix."""
 
 
+def printable(text: str) -> str:
+    """A file name may hold a newline or a terminal escape code."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
 def print_error(message: object) -> None:
-    # A file name may hold a newline or a terminal escape code.
-    line = "".join(char if char.isprintable() else repr(char)[1:-1] for char in str(message))
-    print(f"error: {line}", file=sys.stderr)
+    print(f"error: {printable(str(message))}", file=sys.stderr)
 
 
 @contextmanager

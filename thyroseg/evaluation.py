@@ -39,8 +39,9 @@ class Evaluation:
         splits: dict[Split, list[Sample]] = {
             "val": [sample for sample in manifest.samples if sample.fold == self.train.fold]
         }
-        if self.settings.test:
-            splits["test"] = [sample for sample in manifest.samples if sample.split == "test"]
+        test = [sample for sample in manifest.samples if sample.split == "test"]
+        if self.settings.test and test:
+            splits["test"] = test
         scores, curves = self._score_weights(None, splits, masks_folder)
         milestones = {
             epoch: scores

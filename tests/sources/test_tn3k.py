@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.builders import encoded
+from tests.builders import encoded, write_files
 from thyroseg.atomic import atomic_folder
 from thyroseg.errors import UserError
 from thyroseg.sources import tn3k as source
@@ -140,3 +140,20 @@ def test_folds_are_the_official_ones(tn3k, fold):
         pytest.skip("this copy of TN3K has no fold files")
     ours = [i for i in range(2879) if numbered_sample("trainval", i, ".jpg").fold == fold]
     assert ours == sorted(json.loads(files[0].read_text())["val"])
+
+
+def test_tg3k_comes_from_the_same_zip_when_a_model_needs_it(copy, tmp_path, monkeypatch):
+    monkeypatch.setattr(source, "GLANDS_COUNT", 3)
+    assert source.copy_lacks_tg3k()
+    with pytest.raises(UserError, match="this model needs TG3K"):
+        source.fetch_tn3k(tmp_path / "lacking", glands=True)
+    names = [f"thyroid-{kind}/{index:04d}.jpg" for kind in ("image", "mask") for index in range(3)]
+    write_files(copy.parent / "tg3k", dict.fromkeys(names, jpeg(200)))
+    monkeypatch.setenv(
+        "TN3K_PATH", shutil.make_archive(tmp_path / "all", "zip", tmp_path / "given")
+    )
+    assert not source.copy_lacks_tg3k()
+    with_glands = source.fetch_tn3k(tmp_path / "both", glands=True)
+    assert len(list((tmp_path / "both/glands/masks").iterdir())) == 3
+    assert with_glands == source.fetch_tn3k(tmp_path / "one")
+    assert not (tmp_path / "one/glands").exists()

@@ -8,11 +8,11 @@ import numpy as np
 
 from thyroseg.errors import UserError
 from thyroseg.scans.frame import Frame, UnreadableScan
+from thyroseg.scans.labels import label_values, only_label
 from thyroseg.scans.picture import SIGNATURES, picture_frames
 
 # Old DICOM files have no preamble, and start with a tag of group 2 or 8.
 BARE_DICOM = (b"\x02\x00\x00\x00", b"\x02\x00\x01\x00", b"\x08\x00")
-LARGEST_LABEL = 15
 
 
 def read_frames(file: BinaryIO, as_mask: bool = False) -> Iterator[Frame]:
@@ -44,9 +44,7 @@ def read_still(path: Path, as_mask: bool = False) -> np.ndarray:
 def read_mask(path: Path) -> np.ndarray:
     """True on the nodule, from a mask saved as 0/1, 0/255, in one colour, or as JPEG."""
     grey = read_still(path, as_mask=True)
-    peak = int(grey.max())
-    if peak <= LARGEST_LABEL and ((grey > 0) & (grey < peak)).any():
-        values = ", ".join(map(str, np.unique(grey)))
-        raise UserError(f"{path}: holds several labels ({values}); save the nodule's alone")
-    # JPEG rings around an edge, so cut at half and not at zero or the peak.
-    return grey > peak // 2
+    if len(values := label_values(grey)) > 1:
+        listed = ", ".join(map(str, [0, *values]))
+        raise UserError(f"{path}: holds several labels ({listed}); save the nodule's alone")
+    return only_label(grey)

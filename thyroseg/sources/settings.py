@@ -5,7 +5,7 @@ from typing import Literal
 from thyroseg.frozen import Frozen
 
 FOLDS = 5
-DatasetName = Literal["tn3k", "phantom"]
+DatasetName = Literal["tn3k", "phantom", "folder"]
 
 
 class FetchSettings(Frozen):
@@ -14,3 +14,6 @@ class FetchSettings(Frozen):
     """How many to generate; None for any other data set."""
     glands: bool = False
     """Whether the model also needs scans with gland masks."""
+    path: str | None = None
+    labels: tuple[int, ...] | None = None
+    """Of a folder: where it is, and which mask values are the nodule."""

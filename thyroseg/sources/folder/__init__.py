@@ -1,0 +1,1 @@
+"""A team's own folder of scans and masks. Nothing here writes to it."""

@@ -1,0 +1,60 @@
+"""Finds scans that are the same picture, or nearly: saved again, resized, or the next frame."""
+
+from collections.abc import Iterator, Sequence
+
+import cv2
+import numpy as np
+
+from thyroseg.scans.frame import Box
+
+SIDE = 20
+FLAT = 0.1
+THRESHOLD = 0.65
+BLOCK = 1024
+
+
+def signature(grey: np.ndarray, box: Box) -> bytes:
+    """Two views. One finds a copy in another frame; one a copy whose scan area came out otherwise.
+
+    Each holds whether a cell is brighter or darker than its neighbours. By sign alone, the strong
+    edges that unrelated scans share, such as a sector's, count for no more than faint tissue.
+    """
+    in_box = _signs(box.of(grey))
+    if box.width * box.height > grey.size / 2:
+        covered = np.zeros(grey.shape, np.uint8)
+        box.of(covered)[:] = 1
+        in_frame = _signs(grey) * (_cells(covered)[1:-1, 1:-1] > 0.99)
+    else:
+        in_frame = in_box
+    views = np.stack([in_box, in_frame])
+    return np.packbits([views > 0, views < 0]).tobytes()
+
+
+def similar_pairs(signatures: Sequence[bytes]) -> Iterator[tuple[int, int, float]]:
+    """Two indices, the lower first, and the cosine between their closer views."""
+
+    def unit_vectors(start: int) -> np.ndarray:
+        """(view, scan, cell)."""
+        packed = np.frombuffer(b"".join(signatures[start : start + BLOCK]), np.uint8)
+        brighter, darker = np.unpackbits(packed).reshape(-1, 2, 2, SIDE**2).transpose(1, 2, 0, 3)
+        signs = brighter.astype(np.float32) - darker
+        return np.asarray(signs / np.linalg.norm(signs, axis=2, keepdims=True).clip(1))
+
+    for top in range(0, len(signatures), BLOCK):
+        rows = unit_vectors(top)
+        for left in range(top, len(signatures), BLOCK):
+            cosines = (rows @ unit_vectors(left).mT).max(0)
+            for row, column in np.argwhere(cosines >= THRESHOLD).tolist():
+                if top + row < left + column:
+                    yield top + row, left + column, float(cosines[row, column])
+
+
+def _cells(pixels: np.ndarray) -> np.ndarray:
+    """With a border of one cell, for the neighbours."""
+    return cv2.resize(pixels.astype(np.float32), (SIDE + 2,) * 2, interpolation=cv2.INTER_AREA)
+
+
+def _signs(pixels: np.ndarray) -> np.ndarray:
+    cells = _cells(pixels)
+    detail = (cells - cv2.blur(cells, (3, 3)))[1:-1, 1:-1]
+    return np.asarray(np.sign(detail) * (np.abs(detail) > FLAT))

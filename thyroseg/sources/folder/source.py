@@ -1,0 +1,85 @@
+"""From a user's folder to `data/raw`, which gets pixels and no name, patient or tag."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from thyroseg.atomic import atomic_file
+from thyroseg.errors import UserError, printable
+from thyroseg.scans.frame import Box
+from thyroseg.sources.folder.findings import SPLITS, TABLE, Findings
+from thyroseg.sources.folder.layout import find_pairs
+from thyroseg.sources.folder.pairs import LabelledFrame
+from thyroseg.sources.folder.splits import Place, assign, without_leaks
+from thyroseg.sources.folder.survey import PICTURE_DIGITS, Scan, Use, survey
+from thyroseg.sources.folder.table import read_listings, without_skipped
+from thyroseg.sources.raw import Manifest, Sample, write_manifest
+
+
+@dataclass(frozen=True)
+class Audit:
+    scans: list[Scan]
+    kept: dict[str, Place]
+    """By id."""
+    findings: Findings
+
+    def report(self) -> None:
+        """Raises if the folder has a problem."""
+        counts = Counter(map(str, self.kept.values()))
+        shares = ", ".join(f"{place}: {count}" for place, count in sorted(counts.items()))
+        print(f"usable scans: {len(self.kept)} ({shares or 'none'})", flush=True)
+        self.findings.report()
+
+    def lines_for(self, ids: list[str] | None) -> list[str]:
+        """An id is still found after its mask has been corrected."""
+        wanted = {name[:PICTURE_DIGITS]: name for name in ids or ()}
+        if unknown := wanted.keys() - {scan.picture for scan in self.scans}:
+            raise UserError(f"no scan in this folder has the id {wanted[min(unknown)]}")
+        return [
+            f"{scan.id}\t{self.kept.get(scan.id, 'left out')}\t{printable(scan.name)}"
+            for scan in self.scans
+            if not wanted or scan.picture in wanted
+        ]
+
+
+def audit_folder(root: Path, labels: Collection[int] | None, use: Use | None = None) -> Audit:
+    findings = Findings()
+    pairs = find_pairs(root, findings)
+    listings = read_listings(root, pairs, findings)
+    if not any(listing.patient for listing in listings.values()):
+        findings.notes[TABLE].append("no patients.csv, so each file counts as a patient of its own")
+    scans = survey(root, without_skipped(pairs, listings, findings), labels, findings, use)
+    # In the order of their content, renaming files changes nothing.
+    scans.sort(key=lambda scan: scan.id)
+    places = assign(scans, listings, findings)
+    kept = {scans[index].id: places[index] for index in without_leaks(scans, places, findings)}
+    if not findings.problems and len({p.fold for p in kept.values() if p.split == "trainval"}) < 2:
+        findings.problems[SPLITS].append(
+            "too few scans or patients to both train and validate; add more, or give each its split"
+        )
+    return Audit(scans, kept, findings)
+
+
+def fetch_folder(raw: Path, root: Path, labels: Collection[int] | None) -> Manifest:
+    def write(name: str, labelled: LabelledFrame, box: Box) -> None:
+        # The frame around the scan area often shows the patient's name, and no model sees it.
+        blanked = np.zeros_like(labelled.frame.grey)
+        box.of(blanked)[:] = box.of(labelled.frame.grey)
+        for kind, pixels in (("images", blanked), ("masks", labelled.mask)):
+            with atomic_file(raw / kind / f"{name}.png") as partial:  # Copies share a name.
+                Image.fromarray(pixels).save(partial, "PNG", compress_level=1)
+
+    audit = audit_folder(root, labels, write)
+    audit.report()
+    for name in {scan.id for scan in audit.scans} - audit.kept.keys():
+        for kind in ("images", "masks"):
+            (raw / kind / f"{name}.png").unlink()
+    samples = [
+        Sample(id=name, split=place.split, fold=place.fold, file=f"{name}.png")
+        for name, place in audit.kept.items()
+    ]
+    return write_manifest(raw, "folder", "the user's own scans and masks", samples)
