@@ -5,10 +5,15 @@ stages:
     params:
       - params.yaml:
     deps:
+      - bundles
       - stages/configure.py
       - thyroseg/config.py
+      - thyroseg/fine_tuning.py
+      - thyroseg/inference/bundle.py
+      - thyroseg/inference/tn3k.thyroseg
       - thyroseg/models/settings.py
       - thyroseg/models/table.py
+      - thyroseg/privacy.py
       - thyroseg/scoring/settings.py
       - thyroseg/sources/settings.py
       - thyroseg/training/settings.py
@@ -22,9 +27,12 @@ stages:
     cmd: python -m stages.fetch
     deps:
       - data/settings/fetch.json
+      - ${data.path}
       - stages/fetch.py
+      - thyroseg/scans/area.py
       - thyroseg/scans/dicom.py
       - thyroseg/scans/frame.py
+      - thyroseg/scans/labels.py
       - thyroseg/scans/listing.py
       - thyroseg/scans/picture.py
       - thyroseg/scans/reading.py
@@ -52,6 +60,7 @@ stages:
       - data/settings/train.json
       - data/processed
       - stages/train.py
+      - thyroseg/inference/bundle.py
       - thyroseg/models/${model}.py
       - thyroseg/models/blocks
       - thyroseg/models/segmenter.py
@@ -68,7 +77,9 @@ stages:
       - data/settings/train.json
       - data/settings/evaluate.json
       - data/raw
-      - data/model
+      - data/model/weights
+      - data/model/history.csv
+      - data/model/training.json
       - stages/evaluate.py
       - thyroseg/evaluation.py
       - thyroseg/models/${model}.py

@@ -4,7 +4,9 @@ recipe: auto # auto: the model's own
 loss: auto # auto: the recipe's; or bce, dice, bce_dice, jaccard, bce_jaccard
 
 data:
-  dataset: tn3k # tn3k, phantom
+  dataset: tn3k # tn3k, phantom, folder
+  path: data/local # of the folder
+  label: auto # the nodule's value, where masks hold several
   fold: 0
   phantoms: 200
 
@@ -17,7 +19,10 @@ train: # auto: the recipe's
   milestones: auto
   mirror_consistency: auto
   pretrained: true
+  init_from: none # or shipped, or a bundle in bundles/
   seed: 0
+  processes: 1 # on each machine: one for each GPU
+  machines: 1
 
 evaluate:
   test: true # false while tuning

@@ -20,7 +20,7 @@ from thyroseg.training.settings import TrainSettings
 TRAINING_SECONDS = 8 * 60
 TRAINING_SCANS, VALIDATION_SCANS = 2303, 576
 SMALL = 64
-CASES: list[dict[str, object]] = [
+CASES = [
     *({"model": name} for name in ARCHITECTURES),
     {"model": "swin_attn", "models.swin_attn.encoder": "swin_tiny_patch4_window7_224"},
 ]

@@ -8,19 +8,23 @@ import yaml
 from pydantic import Field, StrictBool, ValidationError
 
 from thyroseg.errors import UserError
+from thyroseg.fine_tuning import starting_point
 from thyroseg.frozen import Frozen
 from thyroseg.models.settings import NetworkSettings
 from thyroseg.models.table import ARCHITECTURES, Architecture
 from thyroseg.scoring.settings import EvaluateSettings
 from thyroseg.sources.settings import FOLDS, DatasetName, FetchSettings
-from thyroseg.training.settings import PreprocessSettings, Recipe, TrainSettings
+from thyroseg.training.settings import Count, Parallelism, PreprocessSettings, Recipe, TrainSettings
 
-AUTO = "auto"
+AUTO, NONE = "auto", "none"
+LOCAL_DATA = "data/local"
 S = TypeVar("S", bound=Frozen)
 
 
 class DataParams(Frozen):
     dataset: DatasetName
+    path: str = LOCAL_DATA
+    label: Any = AUTO
     phantoms: Annotated[int, Field(strict=True, ge=20, le=100_000)]
     fold: Annotated[int, Field(strict=True, ge=0, lt=FOLDS)]
 
@@ -36,6 +40,9 @@ class TrainParams(Frozen):
     milestones: Any
     mirror_consistency: Any = AUTO
     pretrained: StrictBool
+    init_from: str = NONE
+    processes: Count = 1
+    machines: Count = 1
     seed: Annotated[int, Field(strict=True, ge=0, lt=2**32)]
 
 
@@ -103,28 +110,32 @@ def resolve(params: Params) -> Settings:
             f"train.image_size={recipe.image_size}: {params.model} needs a multiple of "
             f"{architecture.size_multiple}, such as {below} or {below + architecture.size_multiple}"
         )
-    if recipe.batch_size < architecture.smallest_batch:
+    parallelism = Parallelism(processes=params.train.processes, machines=params.train.machines)
+    if recipe.batch_size < (smallest := architecture.smallest_batch * parallelism.total):
+        shared = f" in {parallelism.total} processes" if parallelism.total > 1 else ""
         raise UserError(
-            f"train.batch_size={recipe.batch_size}: {params.model} needs "
-            f"{architecture.smallest_batch} or more"
+            f"train.batch_size={recipe.batch_size}: {params.model} needs {smallest} or more{shared}"
         )
     if recipe.mirror_consistency and architecture.needs_glands:
         raise UserError(f"train.mirror_consistency does not work with {params.model}")
     evaluate = dict(params.evaluate)
     if evaluate.get("mirror") == AUTO:
         evaluate["mirror"] = params.recipes[name].get("mirror", False)
-    phantoms = params.data.phantoms if params.data.dataset == "phantom" else None
+    fetch, network = _fetch(params, architecture), _network(params, architecture, recipe)
+    start = None
+    if params.train.init_from != NONE:
+        start = starting_point(params.train.init_from, network, fetch.dataset, params.data.fold)
     return Settings(
-        fetch=FetchSettings(
-            dataset=params.data.dataset, phantoms=phantoms, glands=architecture.needs_glands
-        ),
+        fetch=fetch,
         preprocess=PreprocessSettings(image_size=recipe.image_size),
         train=TrainSettings(
-            network=_network(params, architecture, recipe),
+            network=network,
             recipe=recipe,
             sizes=_sizes(recipe, architecture),
             fold=params.data.fold,
             seed=params.train.seed,
+            init_from=start,
+            parallelism=parallelism,
         ),
         evaluate=_validated(EvaluateSettings, evaluate, "evaluate."),
     )
@@ -138,6 +149,9 @@ def describe(params: Params, settings: Settings) -> str:
         overrides["recipe"] = params.recipe
     encoder = train.network.encoder
     start = "pretrained" if train.network.pretrained else "from random weights"
+    start = f"from {train.init_from.bundle}" if train.init_from else start
+    if params.data.path != LOCAL_DATA and params.data.dataset != "folder":
+        overrides["data.path"] = f"{params.data.path} (unused without data.dataset=folder)"
     return (
         f"{params.model} ({f'{encoder}, ' if encoder else ''}{start}) on {params.data.dataset} "
         f"fold {train.fold}, seed {train.seed}\n"
@@ -145,6 +159,22 @@ def describe(params: Params, settings: Settings) -> str:
         f"{recipe.image_size} px\n"
         f"overrides: {', '.join(f'{key}={value}' for key, value in overrides.items()) or 'none'}"
     )
+
+
+def _fetch(params: Params, architecture: Architecture) -> FetchSettings:
+    data = params.data
+    if data.dataset != "folder":
+        phantoms = data.phantoms if data.dataset == "phantom" else None
+        return FetchSettings(
+            dataset=data.dataset, phantoms=phantoms, glands=architecture.needs_glands
+        )
+    if architecture.needs_glands:
+        raise UserError(f"model={params.model} needs gland masks, which a folder cannot give")
+    labels = data.label if isinstance(data.label, list) else [data.label]
+    if data.label != AUTO and not (labels and all(type(v) is int and 0 < v < 256 for v in labels)):
+        raise UserError(f"data.label={data.label}: should be auto, 1 to 255, or a list of those")
+    chosen = None if data.label == AUTO else tuple(labels)
+    return FetchSettings(dataset="folder", phantoms=None, path=data.path, labels=chosen)
 
 
 def _recipe_name(params: Params) -> str:

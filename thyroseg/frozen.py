@@ -13,5 +13,8 @@ class Frozen(BaseModel):
     def read(cls, path: Path) -> Self:
         return cls.model_validate_json(path.read_bytes())
 
+    def as_bytes(self, indent: int | None = 2) -> bytes:
+        return self.model_dump_json(indent=indent).encode() + b"\n"
+
     def write(self, path: Path, indent: int | None = 2) -> None:
-        path.write_bytes(self.model_dump_json(indent=indent).encode() + b"\n")
+        path.write_bytes(self.as_bytes(indent))

@@ -9,22 +9,24 @@ from thyroseg.export import export_bundle
 from thyroseg.inference.bundle import Bundle, Preprocessing
 from thyroseg.models.segmenter import Segmenter, load_segmenter, weights_bytes
 from thyroseg.models.table import ARCHITECTURES
-from thyroseg.training.losses import LOSSES
+from thyroseg.training.objective import Objective
+from thyroseg.training.settings import StartingPoint
+from thyroseg.training.starting_point import load_starting_point
 
 
 @pytest.mark.parametrize("name", ARCHITECTURES)
 def test_model_trains_saves_loads_and_exports(name, store, tmp_path):
     torch.manual_seed(0)
-    settings = small_settings({"model": name}).train.network
+    train = small_settings({"model": name, "loss": "bce_dice"}).train
+    settings = train.network
     model = Segmenter(settings, [0.3] * settings.channels, [0.2] * settings.channels)
     images, masks = (torch.tensor(store.samples[:4]) / 255).split(1, dim=1)
 
-    logits = model(images)
-    assert logits.shape == (4, 1, 64, 64)
-    LOSSES["bce_dice"](logits, masks).backward()
+    objective = Objective(model, train.recipe)
+    objective(images, masks, 1.0).backward()
     # Some branches start scaled by zero, and get their gradient from the second step on.
     torch.optim.SGD(model.parameters(), lr=0.01).step()
-    LOSSES["bce_dice"](model(images), masks).backward()
+    objective(images, masks, 1.0).backward()
     without_gradient = [
         key
         for key, weight in model.named_parameters()
@@ -36,7 +38,7 @@ def test_model_trains_saves_loads_and_exports(name, store, tmp_path):
     loaded = load_segmenter(settings, tmp_path / "weights")
     with torch.no_grad():
         expected = model.eval()(images)
-        assert torch.equal(loaded(images), expected)
+        assert expected.shape == (4, 1, 64, 64) and torch.equal(loaded(images), expected)
 
     changes = {"preprocessing": Preprocessing(image_size=64), "mirror": False}
     description = Bundle(DARK_IS_NODULE).description.model_copy(update=changes)
@@ -44,3 +46,9 @@ def test_model_trains_saves_loads_and_exports(name, store, tmp_path):
     exported = Bundle(tmp_path / "bundle").probability(store.samples[3, 0])
     np.testing.assert_allclose(exported, expected[3, 0].sigmoid(), atol=1e-4)
     assert str(ROOT).encode() not in (tmp_path / "bundle").read_bytes()
+
+    with torch.no_grad():
+        for weight in loaded.parameters():
+            weight.zero_()
+        load_starting_point(loaded, StartingPoint(bundle=str(tmp_path / "bundle"), sha256=""))
+        assert torch.equal(loaded(images), expected)

@@ -55,7 +55,7 @@ class Bundle:
                 f"{path} is not a file; a bundle is the export stage's data/model.thyroseg"
             )
         try:
-            self.description, graph = _unpack(path)
+            self.description, graph = unpack(path)
             self._session = _start_session(graph)
             shapes = [
                 (end.name, end.shape)
@@ -82,7 +82,7 @@ def write_bundle(path: Path, description: Description, graph: bytes) -> None:
         archive.writestr(zipfile.ZipInfo(GRAPH), graph)
 
 
-def _unpack(path: Path) -> tuple[Description, bytes]:
+def unpack(path: Path) -> tuple[Description, bytes]:
     with zipfile.ZipFile(path) as archive:
         if any(member.file_size > MAX_BYTES for member in archive.infolist()):
             raise UserError(f"{path} is over the limit of 2 GB")

@@ -12,7 +12,8 @@ OPSET = 20  # The first with a GELU operator.
 
 def to_onnx(model: nn.Module, size: int) -> bytes:
     """The graph takes `grey` and gives `probability`, both (1, 1, size, size) float32."""
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    for library in ("torch.onnx", "onnx_ir", "onnxscript"):
+        logging.getLogger(library).setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):  # The exporter's own deprecations.
         program = torch.onnx.export(
             model.eval(),
@@ -21,9 +22,11 @@ def to_onnx(model: nn.Module, size: int) -> bytes:
             output_names=["probability"],
             opset_version=OPSET,
             dynamo=True,
+            optimize=False,
             verbose=False,
         )
-    assert program is not None
+        assert program is not None
+        _optimise_around_weights(program, model)
     proto: onnx.ModelProto = program.model_proto
     graph = proto.graph
     # The exporter's notes hold stack traces, with the paths of the machine that ran it.
@@ -37,3 +40,17 @@ def to_onnx(model: nn.Module, size: int) -> bytes:
     ):
         part.ClearField("metadata_props")
     return proto.SerializeToString()
+
+
+def _optimise_around_weights(program: torch.onnx.ONNXProgram, model: nn.Module) -> None:
+    """Each weight keeps its name and value, so the bundle can be fine-tuned without a second copy.
+
+    The optimiser leaves a graph's inputs alone; onnxruntime folds them when it loads the graph.
+    """
+    graph = program.model.graph
+    weights = [
+        graph.initializers[name] for name in model.state_dict() if name in graph.initializers
+    ]
+    graph.inputs.extend(weights)
+    program.optimize()
+    del graph.inputs[1:]

@@ -10,14 +10,14 @@ from thyroseg.reports.page import embedded, page_of
 from thyroseg.studies.definition import Budget, read_study, study_names
 from thyroseg.studies.execution import as_commands, execute, expected_time, still_to_run
 from thyroseg.studies.outputs import Outputs, write_outputs
-from thyroseg.studies.runs import runs_by_row
+from thyroseg.studies.results import results_of
 
 
 def run_studies(names: list[str], budget: Budget, jobs: int, dry_run: bool, no_run: bool) -> bool:
     """Returns whether every run that it tried succeeded."""
     params = read_params(PARAMS)
-    rows = [runs_by_row(read_study(name), budget, params) for name in names]
-    runs = [run for study in rows for folds in study.values() for run in folds]
+    rows = [row for name in names for row in results_of(read_study(name), budget, params)]
+    runs = [run for row in rows for run in row.runs]
     pending = [] if no_run else still_to_run(runs)
     if dry_run:
         print(*as_commands(pending), f"# {expected_time(pending)}", sep="\n")

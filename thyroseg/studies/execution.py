@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dvc.api import DVCFileSystem
 
 from thyroseg.atomic import atomic_file, atomic_folder
-from thyroseg.errors import print_error
+from thyroseg.errors import UserError, print_error
 from thyroseg.reports.record import RECORD, RunRecord
 from thyroseg.sources.tn3k import copy_lacks_tg3k
 from thyroseg.studies.dvc_queue import Queue, Task
@@ -88,6 +88,8 @@ def _collect(run: Run, revision: str) -> RunRecord:
     experiment = DVCFileSystem(rev=revision)
     content = experiment.read_bytes(f"/metrics/{RECORD}")
     record = RunRecord.model_validate_json(content)
+    if "test" not in record.scores:
+        raise UserError("a study reports on the test split, and this data set has none")
     with atomic_folder(run.examples_folder) as folder:
         copy_examples(experiment, record, folder)
     with atomic_file(run.record_file) as partial:

@@ -1,10 +1,13 @@
 """The state from which a killed run goes on. It lies outside DVC's outputs, which a rerun wipes."""
 
 import hashlib
+import io
 import shutil
 from pathlib import Path
+from typing import Any
 
 import torch
+from accelerate.utils import broadcast_object_list
 from torch import nn, optim
 
 from thyroseg.atomic import atomic_file
@@ -37,10 +40,14 @@ class Checkpoints:
         self.folder, self.model, self.optimizer = folder, model, optimizer
         self.state_file = folder / "state.pt"
 
-    def restore(self) -> TrainingLog | None:
-        if not self.state_file.exists():
+    def restore(self, is_main_process: bool) -> TrainingLog | None:
+        """The main process reads for all, since other machines do not have its disk."""
+        state: Any = None
+        if is_main_process and self.state_file.exists():
+            state = torch.load(self.state_file, map_location="cpu", weights_only=True)
+        (state,) = broadcast_object_list([state])
+        if state is None:
             return None
-        state = torch.load(self.state_file, map_location="cpu", weights_only=True)
         self.model.load_state_dict(state["model"])
         self.optimizer.load_state_dict(state["optimizer"])
         return TrainingLog.model_validate_json(state["log"])
@@ -56,8 +63,10 @@ class Checkpoints:
             "optimizer": self.optimizer.state_dict(),
             "log": log.model_dump_json(),
         }
-        with atomic_file(self.state_file) as partial, partial.open("wb") as file:
-            torch.save(state, file)
+        # Writing to a file itself, torch would turn a full disk into an error of its own.
+        torch.save(state, content := io.BytesIO())
+        with atomic_file(self.state_file) as partial:
+            partial.write_bytes(content.getbuffer())
         for earlier in set(range(1, epoch)) - kept:
             self._weights(earlier).unlink(missing_ok=True)
 

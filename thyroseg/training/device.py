@@ -19,7 +19,8 @@ def start_accelerator() -> Accelerator:
     torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
     if not torch.cuda.is_available():
         _keep_freed_memory()
-        return Accelerator(mixed_precision="no")
+        # Without `cpu`, accelerate takes each process of a group for a run of its own.
+        return Accelerator(mixed_precision="no", cpu=torch.distributed.is_initialized())
     has_bf16 = torch.cuda.get_device_capability()[0] >= FIRST_GENERATION_WITH_BF16
     return Accelerator(mixed_precision="bf16" if has_bf16 else "fp16")
 
@@ -31,6 +32,11 @@ def place(model: torch.nn.Module, device: torch.device) -> None:
 
 
 def describe(accelerator: Accelerator) -> str:
+    count = accelerator.num_processes
+    return (f"{count} x " if count > 1 else "") + _describe_one(accelerator)
+
+
+def _describe_one(accelerator: Accelerator) -> str:
     if accelerator.device.type == "cuda":
         return f"{torch.cuda.get_device_name()}, {accelerator.mixed_precision}"
     if accelerator.device.type == "mps":

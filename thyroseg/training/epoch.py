@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import torch
 from accelerate import Accelerator
+from accelerate.utils import broadcast
 from torch import nn, optim
 
 from thyroseg.errors import UserError
@@ -44,45 +45,54 @@ class EpochRunner:
 
     def _train(self, epoch: int, after_step: Callable[[int], None]) -> float:
         recipe, device = self.plan.settings.recipe, self.accelerator.device
-        steps = self.plan.steps_of(epoch)
+        process, processes = self.accelerator.process_index, self.accelerator.num_processes
+        steps, batches = self.plan.steps_of(epoch), self.plan.batches_of(epoch)
+        shares = [self.plan.share_of(batch, process) for batch in batches]
         # Seeded for each epoch, so that stochastic depth draws the same after a resume.
-        torch.manual_seed(self.plan.settings.seed * 100_003 + epoch)
+        torch.manual_seed(self.plan.settings.seed * 100_003 + epoch + process * 50_021)
         self.model.train()
         total = 0.0
-        for step, batch in zip(
-            steps, loader(self.samples, self.plan.batches_of(epoch), device), strict=True
+        for step, batch, share in zip(
+            steps, batches, loader(self.samples, shares, device), strict=True
         ):
-            images, masks = images_and_masks(batch, device)
+            images, masks = images_and_masks(share, device)
             set_lr_share(self.optimizer, self.plan.lr_share_at(step))
             loss = self.objective(images, masks, self.plan.share_left_at(step))
+            # DDP averages the processes, whose shares of a batch may differ by a sample.
+            loss = loss * (processes * len(share) / len(batch))
             self.accelerator.backward(loss)
             if recipe.max_gradient_norm:
                 self.accelerator.clip_grad_norm_(self.model.parameters(), recipe.max_gradient_norm)
             self.optimizer.step()
             self.optimizer.zero_grad()
-            total += _finite(loss.detach(), f"step {step + 1}")
+            total += _finite(self.accelerator.reduce(loss.detach(), "mean"), f"step {step + 1}")
             after_step(self.plan.cost_of(step))
         return total / len(steps)
 
     @torch.no_grad()
     def _validate(self, epoch: int, size: int) -> tuple[float, float, float]:
         recipe, device = self.plan.settings.recipe, self.accelerator.device
-        requests = [Request(row, size) for row in self.val_rows]
+        process, processes = self.accelerator.process_index, self.accelerator.num_processes
+        # No scan is repeated to even out the shares, as accelerate's own loaders would.
+        requests = [Request(row, size) for row in self.val_rows[process::processes]]
         starts = range(0, len(requests), recipe.batch_size)
         batches = [requests[start : start + recipe.batch_size] for start in starts]
+        # BatchNorm's statistics are each process's own, and the first one's are saved.
+        for buffer in self.model.buffers():
+            broadcast(buffer)
         self.model.eval()
-        total, dices = 0.0, []
+        sums = torch.zeros(3, device=device)
         for batch in loader(self.samples, batches, device):
             images, masks = images_and_masks(batch, device)
             with self.accelerator.autocast():
                 logits = self.model(images).float()
             loss = LOSSES[recipe.loss](logits, masks)
-            total += len(batch) * _finite(loss, f"the validation of epoch {epoch}")
             predicted, truth = (logits > 0).flatten(1), (masks > 0.5).flatten(1)
             both = predicted.sum(1) + truth.sum(1)
-            dices.append(torch.where(both > 0, 2 * (predicted & truth).sum(1) / both, 1.0))
-        dice = torch.cat(dices)
-        return total / len(requests), dice.mean().item(), (dice / (2 - dice)).mean().item()
+            dice = torch.where(both > 0, 2 * (predicted & truth).sum(1) / both, 1.0)
+            sums += torch.stack([len(batch) * loss, dice.sum(), (dice / (2 - dice)).sum()])
+        loss, dice, iou = self.accelerator.reduce(sums, "sum") / len(self.val_rows)
+        return _finite(loss, f"the validation of epoch {epoch}"), dice.item(), iou.item()
 
 
 def _finite(loss: torch.Tensor, where: str) -> float:

@@ -3,12 +3,16 @@
 import csv
 import subprocess
 import time
+from collections.abc import Sequence
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 
 import torch
 from timm.data.constants import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 
 from thyroseg.atomic import atomic_folder
+from thyroseg.errors import UserError
 from thyroseg.models.segmenter import Segmenter
 from thyroseg.progress import progress
 from thyroseg.training.batches import Samples
@@ -19,21 +23,37 @@ from thyroseg.training.log import HISTORY, LOG, Epoch, TrainingLog
 from thyroseg.training.objective import Objective
 from thyroseg.training.optimizer import build_optimizer
 from thyroseg.training.plan import Plan
+from thyroseg.training.processes import in_processes
 from thyroseg.training.settings import TrainSettings
+from thyroseg.training.starting_point import load_starting_point
 from thyroseg.training.store import Fold, Store
 
 
 def train(
     settings: TrainSettings, store: Store, model_folder: Path, resume_root: Path
 ) -> TrainingLog:
+    fold = store.index.folds[settings.fold]
+    if not (fold.train and fold.val):
+        raise UserError(
+            f"data.fold={settings.fold} leaves no scans to train or to validate on; choose "
+            "another. Validation scans that you named are fold 0"
+        )
+    work = partial(_train_in_this_process, settings, store, model_folder, resume_root)
+    return in_processes(work, settings.parallelism)
+
+
+def _train_in_this_process(
+    settings: TrainSettings, store: Store, model_folder: Path, resume_root: Path
+) -> TrainingLog:
     accelerator = start_accelerator()
+    is_main = accelerator.is_main_process
     fold = store.index.folds[settings.fold]
     plan = Plan(settings, fold.train, store.index.glands)
     model = _new_model(settings, fold)
     place(model, accelerator.device)
     optimizer = build_optimizer(model, settings)
     checkpoints = Checkpoints(resume_root / run_key(settings, store), model, optimizer)
-    log = checkpoints.restore() or TrainingLog(
+    log = checkpoints.restore(is_main) or TrainingLog(
         hardware=describe(accelerator),
         torch_version=str(torch.__version__),
         commit=_current_commit(),
@@ -52,18 +72,25 @@ def train(
     samples = Samples(store, settings.recipe.augment)
     runner = EpochRunner(accelerator, model, objective, stepper, plan, samples, fold.val)
     done = sum(map(plan.cost_of, range(plan.steps)[: finished * plan.steps_per_epoch]))
-    with progress("training", sum(map(plan.cost_of, range(plan.steps))), done) as advance:
+    bar = progress("training", sum(map(plan.cost_of, range(plan.steps))), done)
+    with bar if is_main else nullcontext(lambda _: None) as advance:
         for epoch in range(finished + 1, plan.epochs + 1):
             started = time.monotonic()
             result = runner.run(epoch, advance)
             log = _with_epoch(log, result, plan, time.monotonic() - started)
-            checkpoints.save(log)
+            if is_main:
+                checkpoints.save(log)
             print(
                 f"epoch {epoch}/{plan.epochs} at {result.size} px: loss {result.train_loss:.4f}, "
                 f"validation Dice {result.val_dice:.4f}",
                 flush=True,
             )
+    if is_main:
+        _write_outputs(log, checkpoints, model_folder)
+    return log
 
+
+def _write_outputs(log: TrainingLog, checkpoints: Checkpoints, model_folder: Path) -> None:
     with atomic_folder(model_folder) as folder:
         checkpoints.copy_weights(log, folder)
         log.write(folder / LOG)
@@ -72,14 +99,18 @@ def train(
             writer.writeheader()
             writer.writerows({key: f"{value:.6g}" for key, value in epoch} for epoch in log.history)
     checkpoints.discard()
-    return log
 
 
 def _new_model(settings: TrainSettings, fold: Fold) -> Segmenter:
     torch.manual_seed(settings.seed)
+    statistics: tuple[Sequence[float], Sequence[float]] = [fold.mean], [fold.std]
     if settings.recipe.normalise == "imagenet":
-        return Segmenter(settings.network, IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD)
-    return Segmenter(settings.network, [fold.mean], [fold.std])
+        statistics = IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
+    if not settings.init_from:
+        return Segmenter(settings.network, *statistics)
+    model = Segmenter(settings.network.model_copy(update={"pretrained": False}), *statistics)
+    load_starting_point(model, settings.init_from)
+    return model
 
 
 def _with_epoch(log: TrainingLog, result: Epoch, plan: Plan, seconds: float) -> TrainingLog:

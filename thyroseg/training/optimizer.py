@@ -1,4 +1,4 @@
-"""The recipe's optimiser, with a lower rate for a pretrained encoder."""
+"""The recipe's optimiser, with a lower rate for weights that have been trained before."""
 
 from collections import defaultdict
 
@@ -14,7 +14,7 @@ def build_optimizer(model: nn.Module, settings: TrainSettings) -> optim.Optimize
     members = defaultdict(list)
     for name, parameter in model.named_parameters():
         pretrained = settings.network.pretrained and name.startswith("network.encoder.")
-        lr = recipe.lr * (recipe.encoder_lr_share if pretrained else 1)
+        lr = recipe.lr * (recipe.encoder_lr_share if pretrained or settings.init_from else 1)
         # AdamW spares biases and norms; the papers' optimisers decay everything.
         spared = recipe.optimizer == "adamw" and parameter.ndim <= 1
         members[lr, 0.0 if spared else recipe.weight_decay].append(parameter)

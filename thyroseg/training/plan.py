@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from thyroseg.errors import UserError
 from thyroseg.training.batches import Request
 from thyroseg.training.settings import TrainSettings
 
@@ -43,6 +44,16 @@ class Plan:
             [Request(int(row), self.size_at(step), int(rng.integers(2**63))) for row in group.flat]
             for step, group in zip(self.steps_of(epoch), groups, strict=False)
         ]
+
+    def share_of(self, batch: list[Request], process: int) -> list[Request]:
+        """Dealt out by line, so that a nodule sample and its gland sample stay together."""
+        line, processes = 2 if self.gland_rows else 1, self.settings.parallelism.total
+        if len(batch) < line * processes:
+            raise UserError(
+                f"a batch of {len(batch)} is too small for {processes} processes; "
+                "raise train.batch_size"
+            )
+        return [request for at, request in enumerate(batch) if at // line % processes == process]
 
     def size_at(self, step: int) -> int:
         sizes = self.settings.sizes

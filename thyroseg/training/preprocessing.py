@@ -39,7 +39,7 @@ def build_store(raw: Path, folder: Path, settings: PreprocessSettings) -> StoreI
     def fold(number: int) -> Fold:
         val = tuple(row for row, sample in enumerate(samples) if sample.fold == number)
         train = tuple(row for row, sample in enumerate(samples) if sample.fold != number)
-        mean, mean_square = np.mean([moments[row] for row in train], axis=0)
+        mean, mean_square = np.mean([moments[row] for row in train or val], axis=0)
         return Fold(train=train, val=val, mean=mean, std=np.sqrt(mean_square - mean**2))
 
     index = StoreIndex(

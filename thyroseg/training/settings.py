@@ -41,7 +41,7 @@ class Recipe(Frozen):
     optimizer: Literal["adam", "adamw", "sgd"]
     lr: Share
     encoder_lr_share: Share = 1
-    """Applies to a pretrained encoder only."""
+    """Applies to a pretrained encoder, and to the whole of a model that is fine-tuned."""
     weight_decay: Fraction = 0
     max_gradient_norm: float | None = Field(default=None, gt=0)
     schedule: Literal["constant", "hold_then_decay", "polynomial"]
@@ -60,6 +60,22 @@ class PreprocessSettings(Frozen):
     image_size: int
 
 
+class StartingPoint(Frozen):
+    bundle: str
+    """`shipped`, or a path."""
+    sha256: str
+
+
+class Parallelism(Frozen):
+    processes: Count = 1
+    """On each machine."""
+    machines: Count = 1
+
+    @property
+    def total(self) -> int:
+        return self.processes * self.machines
+
+
 class TrainSettings(Frozen):
     network: NetworkSettings
     recipe: Recipe
@@ -67,3 +83,5 @@ class TrainSettings(Frozen):
     """`recipe.growth` in pixels, as this network can take it."""
     fold: int
     seed: int
+    init_from: StartingPoint | None = None
+    parallelism: Parallelism = Parallelism()

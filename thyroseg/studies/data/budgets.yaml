@@ -14,6 +14,7 @@ defaults:
   train.milestones: auto
   train.mirror_consistency: auto
   train.pretrained: true
+  train.init_from: none
   train.seed: 0
   evaluate.test: true
   evaluate.threshold: 0.5

@@ -1,0 +1,53 @@
+"""Runs in each training process. Importable by name, as a spawned process needs."""
+
+import json
+import os
+
+import torch
+from torch import nn
+
+from thyroseg.errors import UserError
+from thyroseg.models import segmenter
+from thyroseg.training import checkpoints, loop
+from thyroseg.training.batches import Samples
+from thyroseg.training.epoch import EpochRunner
+
+
+def train_and_tell(settings, store, folder, patch=setattr):
+    """A stopped run, then the rest. The network has no BatchNorm, which sees a process's share."""
+    told = {"train": [], "val": [], "saves": 0}
+    get, save, run = Samples.__getitem__, checkpoints.Checkpoints.save, EpochRunner.run
+
+    def telling_get(self, request):
+        told["val" if request.augmentation_seed is None else "train"].append(request.row)
+        return get(self, request)
+
+    def telling_save(self, log):
+        told["saves"] += 1
+        save(self, log)
+
+    def stopping_run(self, epoch, after_step):
+        if epoch == 2:
+            raise UserError("stopped")
+        return run(self, epoch, after_step)
+
+    patch(Samples, "__getitem__", telling_get)
+    patch(checkpoints.Checkpoints, "save", telling_save)
+    patch(segmenter, "build_network", lambda _: nn.Conv2d(1, 1, 5, padding=2))
+    rank = os.environ.get("RANK", "0")
+    # Only the first process's disk has the state to resume from.
+    arguments = settings, store, folder / f"model{rank}", folder / f"resume{rank}"
+    patch(EpochRunner, "run", stopping_run)
+    try:
+        loop._train_in_this_process(*arguments)
+    except UserError:
+        patch(EpochRunner, "run", run)
+    log = loop._train_in_this_process(*arguments)
+    (folder / f"told{rank}.json").write_text(json.dumps(told))
+    return log
+
+
+def fail_in_the_second_process():
+    if os.environ["RANK"] == "1":
+        raise UserError("the disk is full")
+    torch.distributed.barrier()

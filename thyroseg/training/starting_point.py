@@ -1,0 +1,34 @@
+"""Fine-tuning: a bundle's weights, read back from its ONNX graph."""
+
+from pathlib import Path
+
+import onnx
+import torch
+from onnx.numpy_helper import to_array
+
+from thyroseg.errors import UserError
+from thyroseg.inference.bundle import SHIPPED, unpack
+from thyroseg.models.segmenter import Segmenter
+from thyroseg.training.settings import StartingPoint
+
+PREFIX = "segmenter."
+ONLY_IN_TRAINING = ("num_batches_tracked", "share_head")
+
+
+def load_starting_point(model: Segmenter, start: StartingPoint) -> None:
+    _, graph = unpack(SHIPPED if start.bundle == "shipped" else Path(start.bundle))
+    given = {
+        tensor.name.removeprefix(PREFIX): torch.tensor(to_array(tensor))
+        for tensor in onnx.load_from_string(graph).graph.initializer
+        if tensor.name.startswith(PREFIX)
+    }
+    own = model.state_dict()
+    needed = {name for name in own if not any(part in name for part in ONLY_IN_TRAINING)}
+    unfit = (needed - given.keys()) | (given.keys() - own.keys())
+    unfit |= {name for name in given.keys() & own.keys() if given[name].shape != own[name].shape}
+    if unfit:
+        raise UserError(
+            f"train.init_from={start.bundle} does not fit this network at {min(unfit)}: keep its "
+            "options and its recipe's `normalise`, and export a bundle of thyroseg 0.1.0 again"
+        )
+    model.load_state_dict(own | given)
