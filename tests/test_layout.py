@@ -44,7 +44,8 @@ def test_a_stage_depends_on_the_code_that_it_imports_and_no_other(stage):
         imported_by("thyroseg.models.compact", modules)
     deps = [ROOT / dep.replace("${model}", "compact") for dep in STAGES[stage]["deps"]]
     code = [dep for dep in deps if not dep.is_relative_to(ROOT / "data")]
-    code = [dep for dep in code if not dep.is_relative_to(ROOT / "metrics")]
+    code = [dep for dep in code if dep.suffix != ".thyroseg" and dep.name != "${data.path}"]
+    code = [dep for dep in code if dep.relative_to(ROOT).parts[0] not in ("metrics", "bundles")]
     needed = modules - UNUSED.get(stage, set()) - (set() if stage == "configure" else SETTINGS)
     assert {m for m in needed if not any(map(file_of(m).is_relative_to, code))} == set()
     assert [d for d in code if not any(file_of(m).is_relative_to(d) for m in modules)] == []
@@ -53,6 +54,7 @@ def test_a_stage_depends_on_the_code_that_it_imports_and_no_other(stage):
 def test_what_must_start_fast_imports_no_torch():
     modules = (
         "stages.configure, stages.fetch, stages.preprocess, stages.plot, thyroseg.cli, "
+        "thyroseg.inference.folder_scores, thyroseg.sources.folder.source, "
         "thyroseg.inference.batch, thyroseg.inference.server, thyroseg.scoring.folders"
     )
     code = f"import sys, {modules}; print(sorted({{'torch', 'dvc'}} & set(sys.modules)))"

@@ -20,6 +20,12 @@ ModelOption = Annotated[
     Path | None,
     typer.Option(metavar="BUNDLE", help="A model bundle, in place of the one trained on TN3K."),
 ]
+FolderArgument = Annotated[Path, typer.Argument(help="A folder of scans and their masks.")]
+LabelOption = Annotated[
+    list[int] | None,
+    typer.Option(min=1, max=255, help="The nodule's value, where masks hold several. Repeatable."),
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 def _print_version(wanted: bool) -> None:
@@ -84,14 +90,74 @@ def serve(
 def score(
     predicted: Annotated[Path, typer.Argument(help="A folder of predicted masks.")],
     truth: Annotated[Path, typer.Argument(help="A folder of true masks with the same stems.")],
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Score one folder of masks against another, with the pipeline's scorer."""
     from thyroseg.scoring.folders import score_folders
     from thyroseg.scoring.summary import summarise
 
     with errors_as_one_line():
-        metrics = summarise(score_folders(predicted, truth))
+        _print_metrics(summarise(score_folders(predicted, truth)), as_json)
+
+
+@app.command()
+def evaluate(
+    folder: FolderArgument,
+    model: ModelOption = None,
+    label: LabelOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Score a trained model on every scan in a folder, without training."""
+    from thyroseg.inference.bundle import SHIPPED, Bundle
+    from thyroseg.inference.folder_scores import score_bundle
+    from thyroseg.scoring.summary import summarise
+
+    with errors_as_one_line():
+        _print_metrics(summarise(score_bundle(Bundle(model or SHIPPED), folder, label)), as_json)
+
+
+@app.command()
+def audit(folder: FolderArgument, label: LabelOption = None) -> None:
+    """List every problem that would stop training on a folder."""
+    from thyroseg.sources.folder.source import audit_folder
+
+    with errors_as_one_line():
+        audit_folder(folder, label).report()
+
+
+@app.command()
+def lookup(
+    folder: FolderArgument,
+    ids: Annotated[
+        list[str] | None, typer.Argument(help="From metrics/; all scans if none.")
+    ] = None,
+    label: LabelOption = None,
+) -> None:
+    """Print the split and the file that each id stands for."""
+    from thyroseg.sources.folder.source import audit_folder
+
+    with errors_as_one_line():
+        print(*audit_folder(folder, label).lines_for(ids), sep="\n")
+
+
+@app.command()
+def check(
+    base: Annotated[str, typer.Argument(help="A git revision, such as origin/main.")],
+    tolerance: Annotated[
+        float, typer.Option(min=0, max=1, help="How far validation Dice may fall.")
+    ] = 0.01,
+) -> None:
+    """Print the change in metrics as Markdown; fail if they fell, are missing or are stale."""
+    from thyroseg.project import require_project
+
+    with errors_as_one_line():
+        require_project("check")
+        from thyroseg.review import check as gate
+
+        gate.check(base, tolerance)
+
+
+def _print_metrics(metrics: dict[str, int | float], as_json: bool) -> None:
     lines = "\n".join(f"{key:<18} {value}" for key, value in metrics.items())
     print(json.dumps(metrics, indent=2) if as_json else lines)
 

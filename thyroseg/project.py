@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from thyroseg import __version__
 from thyroseg.errors import UserError
@@ -19,8 +19,12 @@ COPIED = (
     ".dvc/.gitignore",
     ".dvcignore",
     ".gitattributes",
+    ".github",
     ".gitignore",
 )
+# DVC watches these, so they must exist even when unused. git ignores the rest of data/.
+PLACEHOLDERS = ("bundles/.gitkeep", "data/local/.gitkeep")
+EXTRAS = {"train": ("dvc", "torch"), "check": ("dvc",)}
 # In a new project, this file stands for the library among the stages' dependencies.
 PIN = Path("thyroseg-version.txt")
 DEMO: dict[str, dict[str, object]] = {
@@ -29,23 +33,23 @@ DEMO: dict[str, dict[str, object]] = {
 }
 
 
-def require_train_extra() -> None:
-    if not (find_spec("dvc") and find_spec("torch")):
+def require_extra(extra: Literal["train", "check"]) -> None:
+    if not all(map(find_spec, EXTRAS[extra])):
         raise UserError(
-            "this command needs the train extra: install thyroseg again as you did, "
-            "with thyroseg[train] in place of thyroseg"
+            f"this command needs the {extra} extra: install thyroseg again from the same place, "
+            f"with [{extra}] after it, as in pip install '.[{extra}]'"
         )
 
 
-def require_project() -> None:
-    require_train_extra()
+def require_project(extra: Literal["train", "check"] = "train") -> None:
+    require_extra(extra)
     if not (Path("dvc.yaml").exists() and PARAMS.exists()):
         raise UserError("run this in a project's top folder; `thyroseg init DIR` starts one")
 
 
 def init_project(folder: Path, demo: bool) -> bool:
     """Returns whether the first commit was made, which git refuses without a name and an email."""
-    require_train_extra()
+    require_extra("train")
     if not shutil.which("git"):
         raise UserError("DVC needs git, which is not on the PATH")
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
@@ -62,12 +66,16 @@ def init_project(folder: Path, demo: bool) -> bool:
         else:
             shutil.copyfile(template / name, folder / name)
     shutil.copyfile(template / ("dvc.yaml.in" if in_wheel else "dvc.yaml"), folder / "dvc.yaml")
+    for name in PLACEHOLDERS:
+        (folder / name).parent.mkdir(parents=True)
+        (folder / name).touch()
     (folder / PIN).write_text(f"{__version__}\n", newline="\n")
     _edit_yaml(folder / "dvc.yaml", _depend_on_version)
     if demo:
         _edit_yaml(folder / "params.yaml", _use_phantoms)
     subprocess.run(["git", "init", "--quiet"], cwd=folder, check=True)
     subprocess.run(["git", "add", "--all"], cwd=folder, check=True)
+    subprocess.run(["git", "add", "--force", *PLACEHOLDERS], cwd=folder, check=True)
     commit = ["git", "commit", "--quiet", "--message", "Start a thyroseg project"]
     return subprocess.run(commit, cwd=folder, capture_output=True).returncode == 0
 

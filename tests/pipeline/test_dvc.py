@@ -1,4 +1,4 @@
-"""The real `dvc`, on phantoms, in a project made by `thyroseg init`."""
+"""The real `dvc`, on a folder of phantoms, in a project made by `thyroseg init`."""
 
 import json
 import os
@@ -6,60 +6,11 @@ import re
 import shutil
 import signal
 import subprocess
-import sys
-from pathlib import Path
 
 import pytest
-import yaml
 
-from tests.builders import params_with, thyroseg
-
-TINY = {
-    "data.dataset": "phantom",
-    "data.phantoms": 40,
-    "train.pretrained": False,
-    "train.image_size": 64,
-    "train.batch_size": 4,
-    "train.epochs": 6,
-    "train.milestones": [2],
-}
-ENVIRONMENT = {
-    "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
-    "HF_HUB_OFFLINE": "1",
-    **{f"GIT_{role}_NAME": "test" for role in ("AUTHOR", "COMMITTER")},
-    **{f"GIT_{role}_EMAIL": "test@example.com" for role in ("AUTHOR", "COMMITTER")},
-}
-
-
-def run(project, command, succeeds=True):
-    result = subprocess.run(
-        command.split(), cwd=project, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-    )
-    assert (result.returncode == 0) == succeeds, result.stdout
-    return result.stdout
-
-
-def stages_run(output):
-    return re.findall(r"Running stage '(\w+)'", output)
-
-
-@pytest.fixture(scope="module")
-def finished(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("finished") / "my project"
-    with pytest.MonkeyPatch.context() as patch:
-        for name, value in ENVIRONMENT.items():
-            patch.setenv(name, value)
-        assert thyroseg("init", folder).exit_code == 0
-        (folder / "params.yaml").write_text(yaml.safe_dump(params_with(TINY)))
-        run(folder, "dvc repro")
-        run(folder, "git add --all")
-        run(folder, "git commit --message baseline")
-        yield folder
-
-
-@pytest.fixture
-def project(finished, tmp_path):
-    return shutil.copytree(finished, tmp_path / "project")
+from tests.builders import thyroseg
+from tests.pipeline.shell import run, stages_run
 
 
 def test_repro_gives_a_model_that_learned_and_a_second_does_nothing(finished):
@@ -117,7 +68,7 @@ def test_another_loss_reruns_from_training_on_and_shows_in_the_diffs(project):
 
 
 def test_a_bad_setting_stops_before_any_data_is_touched(project):
-    output = run(project, "dvc exp run -S model=swin -S data.phantoms=30", succeeds=False)
+    output = run(project, "dvc exp run -S model=swin -S data.label=2", succeeds=False)
     assert stages_run(output) == ["configure"]
     assert "error: model=swin: choose from compact" in output and "Traceback" not in output
 

@@ -1,0 +1,195 @@
+import csv
+import io
+import json
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import timm
+import yaml
+from scipy import stats
+
+from tests.builders import FIXTURES, ROOT, params_with, settings_with, thyroseg
+from thyroseg.config import read_params
+from thyroseg.reports import progression
+from thyroseg.reports.record import RunRecord, SplitScores
+from thyroseg.reports.table import Estimate, Table
+from thyroseg.scoring.summary import summarise
+from thyroseg.studies.definition import BUILT_IN, read_study
+from thyroseg.studies.milestone_tables import feature_shapes
+from thyroseg.studies.published import published_milestones
+from thyroseg.studies.results import results_of
+from thyroseg.studies.runs import runs_by_row
+
+TABLE_2 = published_milestones()
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    for name in ("params.yaml", "dvc.yaml"):
+        shutil.copy(ROOT / name, tmp_path)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("TN3K_PATH", str(tmp_path))
+    return tmp_path
+
+
+def runs_of(name, budget):
+    return runs_by_row(read_study(name), budget, read_params(Path("params.yaml")))
+
+
+def record(run, overlaps, fingerprint="same"):
+    """Each scan's masks have 100 pixels each, so its Dice is its overlap in per cent."""
+    stock = RunRecord.read(FIXTURES / "run_v1.json")
+    counts = {"true_px": 100, "predicted_px": 100}
+    images = tuple(
+        stock.scores["val"].images[0].model_copy(update=counts | {"overlap_px": int(overlap)})
+        for overlap in overlaps
+    )
+    scores = {"test": SplitScores(metrics=summarise(images, 0.9), images=images)}
+    changes = {
+        "scores": scores,
+        "milestones": dict.fromkeys(run.settings.train.recipe.milestones, scores),
+        "data": stock.data.model_copy(update={"fingerprint": fingerprint}),
+    }
+    run.record_file.parent.mkdir(parents=True, exist_ok=True)
+    stock.model_copy(update=changes).write(run.record_file)
+
+
+def rows_of(name, budget):
+    assert thyroseg("study", name, "--budget", budget, "--no-run").exit_code == 0
+    with open(f"metrics/tables/{budget}/{name}.csv") as file:
+        return {row["label"]: row for row in csv.DictReader(file)}
+
+
+def test_paper_bs_table_2_gives_its_tables_3_to_5():
+    """The paper prints +15.38% for IoU; the rest is the same arithmetic, done by hand."""
+    gains = progression.gain_since_first(TABLE_2).iloc[-1].round(2).to_dict()
+    assert gains == {
+        **{"iou": 15.38, "dice": 12.06, "precision": 12.29},
+        **{"recall": 9.36, "accuracy": 1.88, "auc": 0.68},
+    }
+    steps = progression.differences(TABLE_2)["iou"].round(2).to_dict()
+    assert steps == {
+        **{"10 to 20": 2.6, "20 to 50": 0.8, "50 to 100": 0.6},
+        **{"100 to 300": 1.4, "300 to 800": 5.0},
+    }
+    best = progression.best(TABLE_2)
+    assert set(best["epoch"]) == {800} and best["value"]["dice"] == 0.8551
+    assert progression.best(TABLE_2.drop(800).iloc[::-1].set_axis(range(5)))["epoch"].max() == 0
+    assert progression.rate_of_change(TABLE_2)["iou"]["300 to 800"] == pytest.approx(5 / 500)
+    assert progression.mean_change(TABLE_2[["iou", "auc"]])["10 to 20"] == pytest.approx(
+        (2.6 / 0.676 + 0.22 / 0.9835) / 2
+    )
+
+
+@pytest.mark.parametrize("size", ["tiny", "base"])
+def test_table_1_has_the_encoders_own_shapes(size):
+    name = f"swin_{size}_patch4_window7_224"
+    network = settings_with({"model": "swin_attn", "models.swin_attn.encoder": name}).train.network
+    stages = timm.create_model(name, depths=(1, 1, 1, 1)).feature_info
+    assert [row["features"] for row in feature_shapes("x", network)[0].rows] == [
+        "{0} x {0} x {1}".format(224 // stage["reduction"], stage["num_chs"]) for stage in stages
+    ]
+
+
+@pytest.mark.parametrize("budget", ["cpu", "paper"])
+def test_dry_run_lines_give_each_runs_settings_whatever_was_left_in_params(project, budget):
+    wanted = [run for name in BUILT_IN for row in runs_of(name, budget).values() for run in row]
+    left_over = {"loss": "jaccard", "train.lr": 0.5, "data.fold": 3, "evaluate.test": False}
+    Path("params.yaml").write_text(yaml.safe_dump(params_with(left_over)))
+    output = thyroseg("study", *BUILT_IN, "--budget", budget, "--dry-run").stdout
+    *lines, last, time = output.splitlines()
+    typed = [[word.split("=") for word in shlex.split(line) if "=" in word] for line in lines]
+    given = [settings_with(left_over | {k: yaml.safe_load(v) for k, v in line}) for line in typed]
+    distinct = {run.settings.model_dump_json() for run in wanted if not run.needs_tg3k}
+    assert sorted(each.model_dump_json() for each in given) == sorted(distinct)
+    assert len(distinct) < len(wanted) and last == "dvc exp run --run-all" and "hours" in time
+    assert not Path("metrics").exists()
+
+
+def test_rows_say_what_they_lack(project):
+    runs = runs_of("benchmark", "paper")
+    for fold, run in enumerate(runs["fcn"]):
+        record(run, [50 + fold, 70 + fold])
+    record(runs["unet"][0], [50, 70])
+    runs["segnet"][2].failure_file.touch()
+    rows = rows_of("benchmark", "paper")
+    assert [rows[name]["status"] for name in ("fcn", "unet", "segnet", "trfe", "cgnet")] == [
+        *("done", "1 of 5 folds run", "failed", "needs TG3K", "not run")
+    ]
+    assert float(rows["fcn"]["dice"]) == pytest.approx(0.62) and rows["unet"]["dice"] == ""
+    assert float(rows["fcn"]["dice_sd"]) == pytest.approx(np.std(range(5), ddof=1) / 100, abs=1e-6)
+    assert rows["fcn"]["published_dice_from_iou"] == "0.8108"
+    assert json.loads((ROOT / "metrics/test.json").read_text()).keys() <= rows["fcn"].keys()
+
+
+def test_differences_are_paired_as_scipy_pairs_them(project):
+    rng = np.random.default_rng(0)
+    theirs = rng.integers(10, 90, 300)
+    ours = theirs + rng.integers(-2, 5, 300)
+    runs = runs_of("networks", "cpu")
+    record(runs["unet"][0], ours)
+    record(runs["swin_mlp"][0], theirs)
+    _, unet, swin_mlp = results_of(read_study("networks"), "cpu", read_params(Path("params.yaml")))
+    oracle = stats.bootstrap(
+        (ours / 100, theirs / 100),
+        lambda a, b, axis: (a - b).mean(axis),
+        paired=True,
+        method="percentile",
+        rng=rng,
+    )
+    assert unet.minus(swin_mlp, "dice")[1:] == pytest.approx(oracle.confidence_interval, abs=3e-4)
+    assert unet.estimate("dice").low < swin_mlp.estimate("dice").value
+
+    record(runs["swin_unet"][0], ours, fingerprint="other")
+    assert "saw different data" in thyroseg("study", "networks", "--no-run").stderr
+
+
+def test_the_report_is_one_page_that_loads_nothing(project):
+    record(runs_of("epochs", "cpu")["swin_attn"][0], [60, 80])
+    assert thyroseg("report").exit_code == 0
+    page = Path("build/report.html").read_text()
+    assert len(re.findall(r'src="data:image/png', page)) == len(re.findall("src=", page)) == 8
+    assert re.findall(r'href="[^#]|url\(|<script', page) == []
+    assert all(f"Paper B, Table {number}" in page for number in range(1, 7)) and "+15.38" in page
+    assert "Figure 15" in page and "favours small pretrained models" in page
+
+
+def test_the_committed_tables_are_those_of_the_committed_records(project):
+    shutil.copytree(ROOT / "metrics/runs", "metrics/runs")
+    assert thyroseg("study", *BUILT_IN, "--no-run").exit_code == 0
+    for table in Path("metrics/tables/cpu").iterdir():
+        assert table.read_text() == (ROOT / table).read_text(), table
+
+
+def test_a_users_label_stays_text():
+    table = Table("t", "T", [{"row": "=a|<b>_50%\n", "Dice": Estimate(0.5, 0.25, 0.75)}])
+    assert r"| =a\|\<b>\_50% | 0.5000 (0.2500 to 0.7500) |" in table.as_markdown()
+    assert r"=a\textbar{}\textless{}b\textgreater{}\_50\% & 0.5000" in table.as_latex()
+    assert "<b>" not in table.as_html()
+    assert list(csv.reader(io.StringIO(table.as_csv()))) == [
+        ["row", "Dice", "Dice low", "Dice high"],
+        ["'=a|<b>_50%\n", "0.5", "0.25", "0.75"],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (None, "there is no study mine; choose from losses"),
+        ("title: [", "not valid YAML"),
+        ("title: x\nrows: [{label: a}]", "rows.0.set: Field required"),
+        ("title: x\nrows: [{label: a, set: {train.epoch: 1}}]", "params.yaml lacks train.epoch"),
+        ("title: x\nrows: [{label: a, set: {loss: l2}}]", "loss=l2"),
+        ("title: x\nrows: [{label: a, set: {}, published: b}]", "published=b: choose from"),
+    ],
+)
+def test_a_bad_study_is_one_line_before_any_run(project, content, cause):
+    if content:
+        Path("studies").mkdir()
+        Path("studies/mine.yaml").write_text(content)
+    result = thyroseg("study", "mine")
+    assert result.exit_code == 1 and cause in result.stderr and result.stderr.count("\n") == 1

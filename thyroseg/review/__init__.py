@@ -1,0 +1,1 @@
+"""`thyroseg check`: reviews a change by its metrics, without data or torch."""
