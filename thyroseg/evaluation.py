@@ -91,7 +91,7 @@ class Evaluation:
 
         def load(sample: Sample) -> tuple[ModelInput, np.ndarray]:
             grey, truth = sample.image_and_mask(self.raw)
-            return to_model_input(grey, self.train.network.image_size), truth
+            return to_model_input(grey, self.train.network.image_size, sample.box), truth
 
         for start in range(0, len(samples), BATCH):
             batch = samples[start : start + BATCH]

@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from tests.builders import thyroseg
+from tests.builders import phantom_pairs, thyroseg, write_files
 from tests.pipeline.shell import run, stages_run
 
 
@@ -24,19 +24,16 @@ def test_git_gets_charts_and_metrics_but_no_scan_and_no_local_path(finished):
     tracked = run(finished, "git ls-files").splitlines()
     assert {"plots/learning_curves.png", "metrics/run.json", "dvc.lock"} <= set(tracked)
     assert (finished / "plots/gallery/test.png").exists()
-    assert [name for name in tracked if name.startswith(("data/", "plots/gallery"))] == []
+    assert [name for name in tracked if name.startswith(("data/", "plots/gallery"))] == [
+        "data/local/.gitkeep"
+    ]
     assert [
         name for name in tracked if bytes(finished.parent) in (finished / name).read_bytes()
     ] == []
 
 
 def test_the_exported_bundle_scores_as_evaluate_did(finished, tmp_path):
-    for kind in ("images", "masks"):
-        shutil.copytree(
-            finished / "data/raw" / kind,
-            tmp_path / kind,
-            ignore=shutil.ignore_patterns("trainval-*"),
-        )
+    write_files(tmp_path, phantom_pairs(range(8)))  # The test split.
     thyroseg(
         "predict",
         tmp_path / "images",

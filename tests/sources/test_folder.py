@@ -21,6 +21,7 @@ from tests.builders import (
     write_files,
 )
 from thyroseg.scans.area import find_scan_area
+from thyroseg.scans.grid import to_model_input
 from thyroseg.sources.folder.likeness import signature, similar_pairs
 from thyroseg.sources.folder.source import audit_folder, fetch_folder
 from thyroseg.sources.phantom import make_phantom
@@ -200,7 +201,7 @@ def test_scans_that_share_only_a_sector_or_a_frame_are_not_alike():
         scans[3],
         *(make_phantom(s, (240, 320)).image * sector for s in range(20, 32)),
     ]
-    signatures = [signature(grey, find_scan_area(grey).box) for grey in pictures]
+    signatures = [signature(grey, find_scan_area(grey)) for grey in pictures]
     assert [pair[:2] for pair in similar_pairs(signatures)] == [(3, 12)]
 
 
@@ -305,11 +306,13 @@ def test_raw_data_has_the_scan_area_and_not_the_text_around_it(tmp_path):
     box.of(mask)[:] = scan.nodule
     files = phantom_pairs(range(1, 12)) | {"images/a.png": framed, "masks/a.png": mask}
     manifest = fetch_folder(tmp_path / "raw", write_files(tmp_path / "scans", files), None)
-    pairs = [sample.image_and_mask(tmp_path / "raw") for sample in manifest.samples]
-    ((stored, stored_mask),) = [pair for pair in pairs if pair[0].shape == framed.shape]
     area = find_scan_area(framed).box
-    assert find_scan_area(stored).box == area and np.array_equal(stored_mask, mask)
+    (sample,) = [sample for sample in manifest.samples if sample.box == area]
+    stored, stored_mask = sample.image_and_mask(tmp_path / "raw")
     assert stored.sum() == area.of(framed).sum() < framed.sum()
+    assert np.array_equal(stored_mask, mask)
+    trained_on, predicted_on = to_model_input(stored, 64, sample.box), to_model_input(framed, 64)
+    assert np.array_equal(trained_on.pixels, predicted_on.pixels)
 
 
 def test_a_bundle_is_scored_on_a_folder_as_predict_and_score_would(tmp_path):

@@ -2,6 +2,8 @@
 
 import math
 from dataclasses import dataclass
+from itertools import product
+from typing import Self
 
 import cv2
 import numpy as np
@@ -22,6 +24,11 @@ class ScanArea:
     box: Box
     hull: np.ndarray
     """Convex outline of the tissue, (N, 2) as x, y in the frame. Text lies outside it."""
+
+    @classmethod
+    def filling(cls, box: Box) -> Self:
+        corners = cv2.convexHull(np.array([*product(box[::2], box[1::2])], np.int32))
+        return cls(box, corners.reshape(-1, 2))
 
 
 def find_scan_area(grey: np.ndarray) -> ScanArea | None:

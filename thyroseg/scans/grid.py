@@ -29,8 +29,9 @@ class Segmentation:
     probability: np.ndarray
 
 
-def to_model_input(grey: np.ndarray, size: int) -> ModelInput:
-    area = find_scan_area(grey)
+def to_model_input(grey: np.ndarray, size: int, box: Box | None = None) -> ModelInput:
+    """`box` is the scan area, where an earlier stage has found it."""
+    area = ScanArea.filling(box) if box else find_scan_area(grey)
     return ModelInput(resize_to_square(area.box.of(grey) if area else grey, size), area, grey.shape)
 
 

@@ -43,9 +43,11 @@ def only_label(grey: np.ndarray) -> np.ndarray:
 
 def chosen_labels(grey: np.ndarray, values: list[int], chosen: Collection[int]) -> np.ndarray:
     """`values` are the mask's own."""
-    if len(values) < 2:
-        return only_label(grey) & any(same_label(a, b) for a in values for b in chosen)
-    levels = np.array([0, *values])
+    unseen = [label for label in chosen if not any(same_label(label, own) for own in values)]
+    if len(values) == 1 and len(unseen) < len(chosen):
+        return only_label(grey)
+    # In a JPEG, a small nodule may have no patch level enough to be among the values.
+    levels = np.array([0, *values, *(label for label in unseen if label > RINGING)])
     wanted = np.array([any(same_label(int(level), label) for label in chosen) for level in levels])
     nearest = np.abs(np.arange(256)[:, None] - levels).argmin(1)
     mask = wanted[nearest][grey]

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from thyroseg.frozen import Frozen
+from thyroseg.scans.frame import Box
 from thyroseg.scans.reading import read_mask, read_still
 from thyroseg.sources.settings import FOLDS
 
@@ -19,9 +20,11 @@ class Sample(Frozen):
     id: str
     split: Literal["trainval", "test"]
     fold: int | None
-    """The fold that validates on it; None in the test split."""
+    """The fold that validates on it; None in the test split, and for a scan that only trains."""
     file: str
     """Its name in both `images/` and `masks/`."""
+    box: Box | None = None
+    """Its scan area, where the frame around it was blanked, as a second search could differ."""
 
     def image_and_mask(self, raw: Path) -> tuple[np.ndarray, np.ndarray]:
         return read_still(raw / "images" / self.file), read_mask(raw / "masks" / self.file)
@@ -44,7 +47,7 @@ def numbered_sample(split: Literal["trainval", "test"], index: int, extension: s
 def write_manifest(raw: Path, dataset: str, credit: str, samples: list[Sample]) -> Manifest:
     digest = hashlib.sha256()
     for sample in samples:
-        digest.update(sample.model_dump_json().encode())
+        digest.update(sample.model_dump_json(exclude_defaults=True).encode())
         for kind in ("images", "masks"):
             digest.update((raw / kind / sample.file).read_bytes())
     manifest = Manifest(

@@ -23,7 +23,7 @@ def build_store(raw: Path, folder: Path, settings: PreprocessSettings) -> StoreI
     def on_grid(row: tuple[Path, Sample]) -> np.ndarray:
         root, sample = row
         grey, mask = sample.image_and_mask(root)
-        source = to_model_input(grey, size)
+        source = to_model_input(grey, size, sample.box)
         coverage = resize_to_square(source.box.of(mask) * np.uint8(255), size)
         return np.stack([source.pixels, coverage])
 

@@ -5,28 +5,24 @@ from collections.abc import Iterator, Sequence
 import cv2
 import numpy as np
 
-from thyroseg.scans.frame import Box
+from thyroseg.scans.area import ScanArea
 
 SIDE = 20
 FLAT = 0.1
-THRESHOLD = 0.65
+THRESHOLD = 0.55
 BLOCK = 1024
 
 
-def signature(grey: np.ndarray, box: Box) -> bytes:
+def signature(grey: np.ndarray, area: ScanArea) -> bytes:
     """Two views. One finds a copy in another frame; one a copy whose scan area came out otherwise.
 
     Each holds whether a cell is brighter or darker than its neighbours. By sign alone, the strong
-    edges that unrelated scans share, such as a sector's, count for no more than faint tissue.
+    edges that unrelated scans share, such as the skin's, count for no more than faint tissue.
     """
-    in_box = _signs(box.of(grey))
-    if box.width * box.height > grey.size / 2:
-        covered = np.zeros(grey.shape, np.uint8)
-        box.of(covered)[:] = 1
-        in_frame = _signs(grey) * (_cells(covered)[1:-1, 1:-1] > 0.99)
-    else:
-        in_frame = in_box
-    views = np.stack([in_box, in_frame])
+    tissue, box = np.zeros(grey.shape, np.uint8), area.box
+    cv2.fillConvexPoly(tissue, area.hull, (1,))
+    in_box = _signs(box.of(grey), box.of(tissue))
+    views = np.stack([in_box, _signs(grey, tissue) if tissue.mean() > 0.5 else in_box])
     return np.packbits([views > 0, views < 0]).tobytes()
 
 
@@ -54,7 +50,8 @@ def _cells(pixels: np.ndarray) -> np.ndarray:
     return cv2.resize(pixels.astype(np.float32), (SIDE + 2,) * 2, interpolation=cv2.INTER_AREA)
 
 
-def _signs(pixels: np.ndarray) -> np.ndarray:
-    cells = _cells(pixels)
-    detail = (cells - cv2.blur(cells, (3, 3)))[1:-1, 1:-1]
-    return np.asarray(np.sign(detail) * (np.abs(detail) > FLAT))
+def _signs(pixels: np.ndarray, tissue: np.ndarray) -> np.ndarray:
+    """Zero along the tissue's outline, which all scans of one probe share."""
+    cells, inside = _cells(pixels), cv2.blur(_cells(tissue), (3, 3)) > 0.95
+    detail = cells - cv2.blur(cells, (3, 3))
+    return np.asarray(np.sign(detail) * (np.abs(detail) > FLAT) * inside)[1:-1, 1:-1]

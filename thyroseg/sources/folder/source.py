@@ -78,8 +78,9 @@ def fetch_folder(raw: Path, root: Path, labels: Collection[int] | None) -> Manif
     for name in {scan.id for scan in audit.scans} - audit.kept.keys():
         for kind in ("images", "masks"):
             (raw / kind / f"{name}.png").unlink()
+    boxes = {scan.id: scan.box for scan in audit.scans}
     samples = [
-        Sample(id=name, split=place.split, fold=place.fold, file=f"{name}.png")
+        Sample(id=name, split=place.split, fold=place.fold, file=f"{name}.png", box=boxes[name])
         for name, place in audit.kept.items()
     ]
     return write_manifest(raw, "folder", "the user's own scans and masks", samples)

@@ -29,6 +29,7 @@ class Scan(NamedTuple):
     frame: int | None
     first_frame: str
     """Names its file by content, whichever of the file's frames have masks."""
+    box: Box
     signature: bytes
     values: tuple[int, ...]
 
@@ -62,8 +63,8 @@ def survey(
             use(name, labelled, area.box)
         number = frame.number if frame.count > 1 else None
         first = _digest(labelled.first_frame) if number else picture
-        look = signature(frame.grey, area.box)
-        return Scan(name, pair, number, first, look, tuple(labelled.values))
+        look = signature(frame.grey, area)
+        return Scan(name, pair, number, first, area.box, look, tuple(labelled.values))
 
     def scans_of(pair: Pair) -> list[Scan] | BadPair:
         try:
