@@ -1,10 +1,12 @@
 """`data/raw`: the layout that every source writes and every later stage reads."""
 
 import hashlib
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from thyroseg.frozen import Frozen
 from thyroseg.scans.frame import Box
@@ -16,7 +18,10 @@ MANIFEST = "manifest.json"
 GLANDS = "glands"
 
 
-class Sample(Frozen):
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """Not a pydantic model, which would take five times the memory for each scan."""
+
     id: str
     split: Literal["trainval", "test"]
     fold: int | None
@@ -45,9 +50,9 @@ def numbered_sample(split: Literal["trainval", "test"], index: int, extension: s
 
 
 def write_manifest(raw: Path, dataset: str, credit: str, samples: list[Sample]) -> Manifest:
-    digest = hashlib.sha256()
+    digest, adapter = hashlib.sha256(), TypeAdapter(Sample)
     for sample in samples:
-        digest.update(sample.model_dump_json(exclude_defaults=True).encode())
+        digest.update(adapter.dump_json(sample, exclude_defaults=True))
         for kind in ("images", "masks"):
             digest.update((raw / kind / sample.file).read_bytes())
     manifest = Manifest(

@@ -33,16 +33,19 @@ def similar_pairs(signatures: Sequence[bytes]) -> Iterator[tuple[int, int, float
         """(view, scan, cell)."""
         packed = np.frombuffer(b"".join(signatures[start : start + BLOCK]), np.uint8)
         brighter, darker = np.unpackbits(packed).reshape(-1, 2, 2, SIDE**2).transpose(1, 2, 0, 3)
-        signs = brighter.astype(np.float32) - darker
-        return np.asarray(signs / np.linalg.norm(signs, axis=2, keepdims=True).clip(1))
+        signs = (brighter - darker).view(np.int8).astype(np.float32, order="C")
+        signs /= np.sqrt(np.vecdot(signs, signs)).clip(1)[..., None]
+        return np.asarray(signs)
 
     for top in range(0, len(signatures), BLOCK):
         rows = unit_vectors(top)
         for left in range(top, len(signatures), BLOCK):
-            cosines = (rows @ unit_vectors(left).mT).max(0)
-            for row, column in np.argwhere(cosines >= THRESHOLD).tolist():
+            cosines = rows @ unit_vectors(left).mT
+            if cosines.max() < THRESHOLD:
+                continue
+            for row, column in np.argwhere(cosines.max(0) >= THRESHOLD).tolist():
                 if top + row < left + column:
-                    yield top + row, left + column, float(cosines[row, column])
+                    yield top + row, left + column, float(cosines[:, row, column].max())
 
 
 def _cells(pixels: np.ndarray) -> np.ndarray:
