@@ -57,7 +57,8 @@ def test_a_study_is_stopped_goes_on_and_reports_a_failure(tmp_path):
     table = project / "metrics/tables/cpu/tiny.csv"
     rows = list(csv.DictReader(table.open()))
     assert [row["status"] for row in rows] == ["done", "done", "failed", "done"]
-    assert rows[0]["dice"] == rows[3]["dice"] != rows[1]["dice"]
+    assert rows[0]["runs"] == rows[3]["runs"] != rows[1]["runs"]
+    assert [row["images_seen"] for row in rows] == ["24", "96", "", "24"]
     assert "| broken | failed |" in table.with_suffix(".md").read_text()
 
     run(project, "git add --all")

@@ -67,9 +67,12 @@ class Queue:
         """A finished experiment stays, for `dvc exp show` and `dvc exp apply`."""
         remove_tasks(self.queue, [task.entry])
 
-    def interrupt(self, task: Task) -> None:
+    def interrupt(self, task: Task) -> bool:
+        """False while its worker has yet to start it, or is tidying up after it."""
         with suppress(ProcessLookupError):
             self.queue.proc.interrupt(task.entry.stash_rev)
+            return True
+        return False
 
     def cause_of_failure(self, task: Task) -> str:
         process = self.queue.proc.get(task.entry.stash_rev)

@@ -10,7 +10,7 @@ from thyroseg.atomic import atomic_file, atomic_folder
 from thyroseg.errors import UserError, print_error
 from thyroseg.reports.record import RECORD, RunRecord
 from thyroseg.sources.tn3k import copy_lacks_tg3k
-from thyroseg.studies.dvc_queue import Queue, Task
+from thyroseg.studies.dvc_queue import Queue, State, Task
 from thyroseg.studies.examples import copy_examples
 from thyroseg.studies.runs import Run
 
@@ -99,11 +99,20 @@ def _collect(run: Run, revision: str) -> RunRecord:
 
 
 def _withdraw(queue: Queue, waiting: dict[str, Run]) -> None:
-    """The workers outlive this process, and would go on through the queue."""
-    ours = [task for name, task in queue.tasks().items() if name in waiting]
-    for task in ours:
-        if task.state == "queued":
-            queue.forget(task)
-    for task in ours:
-        if task.state == "running":
-            queue.interrupt(task)
+    """The workers outlive this process, and would go on through the queue.
+
+    It waits for them, or the next call would take a run that is still stopping for a failure.
+    """
+
+    def ours(state: State) -> list[Task]:
+        tasks = queue.tasks().items()
+        return [task for name, task in tasks if name in waiting and task.state == state]
+
+    for task in ours("queued"):
+        queue.forget(task)
+    interrupted = set()
+    while running := ours("running"):
+        for task in running:
+            if task.entry.name not in interrupted and queue.interrupt(task):
+                interrupted.add(task.entry.name)
+        time.sleep(POLL_SECONDS)
