@@ -3,7 +3,7 @@ BIN := $(CURDIR)/.venv/bin
 # DVC's stages call `python`, which must be this environment's.
 export PATH := $(BIN):$(PATH)
 
-.PHONY: install demo test lint
+.PHONY: install demo test test-all lint
 
 install: .venv/.installed
 
@@ -19,8 +19,13 @@ demo: install
 	@echo "Phantoms, not real scans. Charts are in build/demo/plots; test metrics:"
 	@cat build/demo/metrics/test.json
 
+PYTEST := OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses 2 --dist loadgroup
+
 test: install
-	OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses 2 --dist loadfile
+	$(PYTEST) -m 'not slow'
+
+test-all: install
+	$(PYTEST)
 
 lint: install
 	.venv/bin/ruff check .

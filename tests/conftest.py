@@ -9,6 +9,14 @@ from thyroseg.training.settings import PreprocessSettings
 from thyroseg.training.store import Store
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One worker takes a whole file, or all who share the trained project, and builds it once."""
+    for item in items:
+        group = "finished" if "finished" in item.fixturenames else item.path.name
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
 def folder_from(variable, holds):
     if not os.path.isdir(os.environ.get(variable, "")):
         pytest.skip(f"set {variable} to a folder that holds {holds}")
