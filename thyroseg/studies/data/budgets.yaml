@@ -46,7 +46,7 @@ paper:
 
 # The steps that fit in 8 minutes, validation included. Fetching and scoring take about 2 more.
 cpu:
-  compact: { set: { train.epochs: 9 } }
+  compact: { set: { train.epochs: 7 } } # At its own size, from the default run's time.
   swin_attn:
     set:
       train.image_size: 64
