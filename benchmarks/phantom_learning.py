@@ -1,0 +1,78 @@
+"""Whether a network can learn at all: a short run on phantoms, with each of its heads scored.
+
+python -m benchmarks.phantom_learning trfe trfe_plus
+"""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import torch
+import typer
+
+from thyroseg.config import read_params, resolve, with_overrides
+from thyroseg.models.blocks.gland_guided import GlandGuided
+from thyroseg.models.segmenter import load_segmenter
+from thyroseg.scans.grid import resize_to_square, to_model_input
+from thyroseg.sources.phantom import generate_phantoms, make_phantom
+from thyroseg.training import loop
+from thyroseg.training.log import weights_file
+from thyroseg.training.preprocessing import build_store
+from thyroseg.training.store import Store
+
+SIZE, PHANTOMS, UNSEEN_SEEDS = 64, 100, range(1000, 1040)
+SHORT = {
+    "recipe": "quick",
+    "train.pretrained": False,
+    "train.image_size": SIZE,
+    "train.batch_size": 4,
+    "train.lr": 0.0005,
+    "train.max_steps": 96,
+}
+
+
+def unseen_phantoms() -> tuple[torch.Tensor, dict[str, np.ndarray]]:
+    images, nodules, glands = [], [], []
+    for phantom in map(make_phantom, UNSEEN_SEEDS):
+        source = to_model_input(phantom.image, SIZE)
+        images.append(source.pixels)
+        for masks, mask in ((nodules, phantom.nodule), (glands, phantom.gland)):
+            masks.append(resize_to_square(source.box.of(mask) * np.uint8(255), SIZE) > 127)
+    truths = {"nodule": np.stack(nodules), "gland": np.stack(glands)}
+    return torch.from_numpy(np.stack(images))[:, None] / 255, truths
+
+
+def mean_dice(predicted: np.ndarray, truth: np.ndarray) -> float:
+    overlap, both = (predicted & truth).sum((1, 2)), (predicted * 1 + truth).sum((1, 2))
+    return float(np.mean(2 * overlap / both))
+
+
+def logits_by_head(folder: Path, name: str, images: torch.Tensor) -> dict[str, torch.Tensor]:
+    params = with_overrides(read_params(Path("params.yaml")), SHORT | {"model": name})
+    settings = resolve(params)
+    generate_phantoms(folder, PHANTOMS, settings.fetch.glands)
+    build_store(folder, folder, settings.preprocess)
+    loop.train(settings.train, Store(folder), folder / "model", folder / "resume")
+    model = load_segmenter(settings.train.network, weights_file(folder / "model"))
+    model.requires_grad_(False)
+    if not isinstance(model.network, GlandGuided):
+        return {"nodule": model(images)}
+    heads = model.network.heads(model.normalised(images))
+    return {"nodule": heads.nodule, "gland": heads.gland}
+
+
+def main(models: list[str]) -> None:
+    images, truths = unseen_phantoms()
+    for head, truth in truths.items():
+        best = max(mean_dice(truth.mean(0) > cut, truth) for cut in np.arange(0.05, 1, 0.05))
+        print(f"the best fixed mask, {head}: Dice {best:.3f}")
+    for name in models:
+        with tempfile.TemporaryDirectory() as scratch:
+            for head, logits in logits_by_head(Path(scratch), name, images).items():
+                print(
+                    f"{name}, {head}: Dice {mean_dice(logits[:, 0].numpy() > 0, truths[head]):.3f}"
+                )
+
+
+if __name__ == "__main__":
+    typer.run(main)
