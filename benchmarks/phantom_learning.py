@@ -32,7 +32,9 @@ SHORT = {
 
 
 def unseen_phantoms() -> tuple[torch.Tensor, dict[str, np.ndarray]]:
-    images, nodules, glands = [], [], []
+    images: list[np.ndarray] = []
+    nodules: list[np.ndarray] = []
+    glands: list[np.ndarray] = []
     for phantom in map(make_phantom, UNSEEN_SEEDS):
         source = to_model_input(phantom.image, SIZE)
         images.append(source.pixels)

@@ -12,23 +12,27 @@ from thyroseg.models.segmenter import Segmenter
 from thyroseg.training.settings import StartingPoint
 
 PREFIX = "segmenter."
-ONLY_IN_TRAINING = ("num_batches_tracked", "share_head")
+# No prediction uses these, so a graph may lack them. All but the first are TRFE+'s other heads.
+ONLY_IN_TRAINING = ("num_batches_tracked", "share_head", "gland_head", "gland_levels.3.")
 
 
 def load_starting_point(model: Segmenter, start: StartingPoint) -> None:
     _, graph = unpack(SHIPPED if start.bundle == "shipped" else Path(start.bundle))
+    own = model.state_dict()
+    # The graph also holds buffers that a network makes for itself, such as Swin's window masks.
+    rebuilt = {name for name, _ in model.named_buffers()} - own.keys()
     given = {
-        tensor.name.removeprefix(PREFIX): torch.tensor(to_array(tensor))
+        name: torch.tensor(to_array(tensor))
         for tensor in onnx.load_from_string(graph).graph.initializer
         if tensor.name.startswith(PREFIX)
+        and (name := tensor.name.removeprefix(PREFIX)) not in rebuilt
     }
-    own = model.state_dict()
     needed = {name for name in own if not any(part in name for part in ONLY_IN_TRAINING)}
     unfit = (needed - given.keys()) | (given.keys() - own.keys())
     unfit |= {name for name in given.keys() & own.keys() if given[name].shape != own[name].shape}
     if unfit:
         raise UserError(
             f"train.init_from={start.bundle} does not fit this network at {min(unfit)}: keep its "
-            "options and its recipe's `normalise`, and export a bundle of thyroseg 0.1.0 again"
+            "options and its recipe's `normalise`. If thyroseg 0.1.0 made it, export it again"
         )
     model.load_state_dict(own | given)
