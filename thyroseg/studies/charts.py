@@ -13,6 +13,7 @@ from thyroseg.studies.tables import heading
 
 OURS, PUBLISHED = "#0072b2", "#d55e00"
 OVERLAP = ["precision", "recall", "Dice", "IoU"]
+PIXELWISE = ["accuracy", "AUC"]
 Draw = Callable[[Any, pd.DataFrame], None]
 
 
@@ -47,12 +48,22 @@ def milestone_charts(sources: dict[str, pd.DataFrame]) -> dict[str, Figure]:
         for axes, (source, scores) in zip(panels, sources.items(), strict=True):
             draw(axes, scores)
             axes.set_title(source)
+        handles, labels = panels[0].get_legend_handles_labels()
+        if handles:
+            figure.legend(handles, labels, loc="outside right center")
         figures[f"figure{number:02d}"] = figure
     return figures
 
 
+def _by_metric(values: pd.DataFrame) -> dict[str, Any]:
+    """A metric has one colour in every chart, so that the panels can share a legend."""
+    order = list(dict.fromkeys([*OVERLAP, *PIXELWISE, *values.columns]))
+    return {"color": [f"C{order.index(metric)}" for metric in values.columns], "legend": False}
+
+
 def _against_epoch(axes: Any, values: pd.DataFrame, label: str) -> None:
-    values.plot(ax=axes, marker="o", logx=True, grid=True, xlabel="epoch", ylabel=label)
+    values.plot(ax=axes, marker="o", logx=True, grid=True, **_by_metric(values))
+    axes.set(xlabel="epoch", ylabel=label)
     axes.set_xticks(values.index, map(str, values.index))
     axes.minorticks_off()
 
@@ -62,7 +73,7 @@ def _overlap(axes: Any, scores: pd.DataFrame) -> None:
 
 
 def _pixelwise(axes: Any, scores: pd.DataFrame) -> None:
-    _against_epoch(axes, scores.filter(["accuracy", "AUC"]), "score")
+    _against_epoch(axes, scores.filter(PIXELWISE), "score")
 
 
 def _heat_map(axes: Any, scores: pd.DataFrame) -> None:
@@ -81,7 +92,8 @@ def _gain_by_epoch(axes: Any, scores: pd.DataFrame) -> None:
 
 def _rates(axes: Any, scores: pd.DataFrame) -> None:
     rates = progression.rate_of_change(scores)
-    rates.plot.bar(ax=axes, rot=0, xlabel="epochs", ylabel="percentage points an epoch")
+    rates.plot.bar(ax=axes, rot=0, **_by_metric(rates))
+    axes.set(xlabel="epochs", ylabel="percentage points an epoch")
 
 
 def _labelled_bars(axes: Any, values: pd.Series) -> None:
