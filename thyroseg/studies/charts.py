@@ -33,10 +33,14 @@ def model_bars(results: list[Result]) -> Figure:
         theirs = [result.published.get(metric, np.nan) for result in ranked]
         axes.plot(theirs, places, "D", color=PUBLISHED, markersize=5, label="published")
         axes.set(title="Dice (F1)" if metric == "dice" else heading(metric), xlim=(0, 1.02))
-    names = [row.label if row.records else f"{row.label} ({row.status})" for row in ranked]
-    panels[0].set_yticks(places, names, parse_math=False)
+    panels[0].set_yticks(places, list(map(_bar_name, ranked)), parse_math=False)
     figure.legend(*panels[-1].get_legend_handles_labels(), loc="outside upper right", ncols=2)
     return figure
+
+
+def _bar_name(result: Result) -> str:
+    size = result.runs[0].settings.train.network.image_size
+    return f"{result.label}, {f'{size} px' if result.records else result.status}"
 
 
 def milestone_charts(sources: dict[str, pd.DataFrame]) -> dict[str, Figure]:
