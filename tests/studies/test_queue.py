@@ -28,6 +28,11 @@ def wait_for(condition):
         time.sleep(0.05)
 
 
+def heed_ctrl_c():
+    """Tests that a shell started in the background ignore it, and so would their children."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def test_a_study_is_stopped_goes_on_and_reports_a_failure(tmp_path):
     run(tmp_path, "thyroseg init project")
     project, records = tmp_path / "project", tmp_path / "project/metrics/runs"
@@ -38,7 +43,9 @@ def test_a_study_is_stopped_goes_on_and_reports_a_failure(tmp_path):
     (project / "studies/tiny.yaml").write_text(yaml.safe_dump(study))
 
     command, env = ["thyroseg", "study", "tiny"], os.environ | ENVIRONMENT
-    with subprocess.Popen(command, cwd=project, env=env, stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        command, cwd=project, env=env, stdout=subprocess.PIPE, preexec_fn=heed_ctrl_c
+    ) as process:
         wait_for(lambda: any(records.glob("*.json")) or process.poll() is not None)
         wait_for(lambda: any(project.glob(".resume/*/state.pt")) or process.poll() is not None)
         process.send_signal(signal.SIGINT)
