@@ -13,8 +13,11 @@ from thyroseg.training.objective import Objective
 from thyroseg.training.settings import StartingPoint
 from thyroseg.training.starting_point import load_starting_point
 
+MARKS = dict.fromkeys(("transunet", "uctransnet"), pytest.mark.slow)
+MODELS = [pytest.param(name, marks=MARKS.get(name, ())) for name in ARCHITECTURES]
 
-@pytest.mark.parametrize("name", ARCHITECTURES)
+
+@pytest.mark.parametrize("name", MODELS)
 def test_model_trains_saves_loads_and_exports(name, store, tmp_path):
     torch.manual_seed(0)
     train = small_settings({"model": name, "loss": "bce_dice"}).train

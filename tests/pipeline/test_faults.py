@@ -21,7 +21,8 @@ def state_of(folder):
     }
 
 
-@pytest.mark.parametrize("fault", ["kill", pytest.param("full_disk", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("fault", ["kill", "full_disk"])
 def test_a_stage_that_is_struck_runs_again_to_the_same_end(fault, clone, finished, hospital):
     before, struck = state_of(hospital), []
     for stage in STAGES:
