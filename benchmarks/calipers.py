@@ -24,7 +24,7 @@ def painted_out(case: Case, marks: np.ndarray) -> Case:
 
 
 def moved_along_outline(case: Case, marks: np.ndarray) -> np.ndarray:
-    """The control: the same patches, each at another place on the outline, clear of any mark."""
+    """The control: the same patches, each at another place on the outline, away from the marks."""
     rng = np.random.default_rng(int(marks.sum()))
     from_marks = cv2.distanceTransform((~marks).view(np.uint8), cv2.DIST_L2, 3)
     on_outline = case.truth & (case.distance_from_outline() < 2 / case.grey.shape[1])
