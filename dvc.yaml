@@ -22,6 +22,7 @@ stages:
       - data/settings/preprocess.json
       - data/settings/train.json
       - data/settings/evaluate.json
+      - data/settings/export.json
 
   fetch:
     cmd: python -m stages.fetch
@@ -63,6 +64,7 @@ stages:
       - thyroseg/inference/bundle.py
       - thyroseg/models/${model}.py
       - thyroseg/models/blocks
+      - thyroseg/models/quantisation.py
       - thyroseg/models/segmenter.py
       - thyroseg/scans/grid.py
       - thyroseg/training

@@ -30,10 +30,13 @@ evaluate:
   min_area: 0.001
   mirror: auto
 
+export:
+  quantise: auto
+
 models:
   compact:
     recipe: quick
-    encoder: convnext_atto.d2_in1k
+    encoder: convnext_tiny.in12k_ft_in1k
   swin_attn:
     recipe: paper_b
     encoder: swin_base_patch4_window7_224
@@ -79,18 +82,20 @@ models:
 recipes:
   quick:
     image_size: 192
-    growth: [0.5, 0.5, 0.67, 0.67, 0.67, 0.67, 0.83, 1]
+    growth: [0.5, 0.5, 0.5, 0.67, 0.67, 0.67, 0.83, 1]
     normalise: dataset
     loss: bce_dice
-    epochs: 19
+    epochs: 8
     batch_size: 16
     optimizer: adamw
     lr: 0.002
-    encoder_lr_share: 0.15
+    encoder_lr_share: 0.1
     weight_decay: 0.05
+    cpu_bf16: true
     max_gradient_norm: 1
     schedule: hold_then_decay
     mirror: true
+    quantise: true
     augment:
       horizontal_flip: 0.5
       rotate_degrees: 10
@@ -98,6 +103,38 @@ recipes:
       shift: 0.07
       contrast: 0.2
       gamma: 0.25
+  accurate:
+    image_size: 224
+    growth: [0.57, 0.57, 0.57, 0.71, 0.71, 0.86, 1, 1]
+    normalise: dataset
+    loss: bce_dice
+    epochs: 38
+    batch_size: 16
+    optimizer: adamw
+    lr: 0.002
+    encoder_lr_share: 0.1
+    weight_decay: 0.05
+    drop_path: 0.15
+    cpu_bf16: true
+    max_gradient_norm: 1
+    schedule: hold_then_decay
+    mirror: true
+    quantise: true
+    augment:
+      horizontal_flip: 0.5
+      close_up: 0.15
+      nodule_free: 0.1
+      erase_calipers: 0.5
+      false_calipers: 0.15
+      fade: 0.25
+      rotate_degrees: 15
+      zoom: 0.25
+      shift: 0.1
+      contrast: 0.35
+      gamma: 0.35
+      speckle: 0.3
+      blur: 0.007
+      shading: 0.3
   paper_a:
     image_size: 256
     normalise: dataset

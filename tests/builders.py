@@ -43,6 +43,7 @@ def small_settings(overrides=None):
     small = {
         "train.pretrained": False,
         "train.image_size": 64,
+        "models.compact.encoder": "convnext_atto.d2_in1k",
         "models.swin_attn.encoder": SWIN_T,
     }
     return settings_with(small | (overrides or {}))

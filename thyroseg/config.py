@@ -10,7 +10,7 @@ from pydantic import Field, StrictBool, ValidationError
 from thyroseg.errors import UserError
 from thyroseg.fine_tuning import starting_point
 from thyroseg.frozen import Frozen
-from thyroseg.models.settings import NetworkSettings
+from thyroseg.models.settings import ExportSettings, NetworkSettings
 from thyroseg.models.table import ARCHITECTURES, Architecture
 from thyroseg.scoring.settings import EvaluateSettings
 from thyroseg.sources.settings import FOLDS, DatasetName, FetchSettings
@@ -18,6 +18,8 @@ from thyroseg.training.settings import Count, Parallelism, PreprocessSettings, R
 
 AUTO, NONE = "auto", "none"
 LOCAL_DATA = "data/local"
+# A recipe's defaults for later stages. Changing them trains nothing again.
+AFTER_TRAINING = ("mirror", "quantise")
 S = TypeVar("S", bound=Frozen)
 
 
@@ -53,6 +55,7 @@ class Params(Frozen):
     data: DataParams
     train: TrainParams
     evaluate: dict[str, Any]
+    export: dict[str, Any] = Field(default={"quantise": AUTO})
     models: dict[str, dict[str, Any]]
     recipes: dict[str, dict[str, Any]]
 
@@ -64,6 +67,7 @@ class Settings(Frozen):
     preprocess: PreprocessSettings
     train: TrainSettings
     evaluate: EvaluateSettings
+    export: ExportSettings = ExportSettings()
 
 
 def read_params(path: Path) -> Params:
@@ -118,9 +122,10 @@ def resolve(params: Params) -> Settings:
         )
     if recipe.mirror_consistency and architecture.needs_glands:
         raise UserError(f"train.mirror_consistency does not work with {params.model}")
-    evaluate = dict(params.evaluate)
-    if evaluate.get("mirror") == AUTO:
-        evaluate["mirror"] = params.recipes[name].get("mirror", False)
+    evaluate, export = dict(params.evaluate), dict(params.export)
+    for section, key in ((evaluate, "mirror"), (export, "quantise")):
+        if section.get(key) == AUTO:
+            section[key] = params.recipes[name].get(key, False)
     fetch, network = _fetch(params, architecture), _network(params, architecture, recipe)
     start = None
     if params.train.init_from != NONE:
@@ -138,6 +143,7 @@ def resolve(params: Params) -> Settings:
             parallelism=parallelism,
         ),
         evaluate=_validated(EvaluateSettings, evaluate, "evaluate."),
+        export=_validated(ExportSettings, export, "export."),
     )
 
 
@@ -197,7 +203,9 @@ def _typed_as(field: str) -> str:
 
 def _recipe(params: Params, name: str) -> Recipe:
     overrides = _overrides(params)
-    fields = {key: value for key, value in params.recipes[name].items() if key != "mirror"}
+    fields = {
+        key: value for key, value in params.recipes[name].items() if key not in AFTER_TRAINING
+    }
     recipe = _validated(Recipe, fields | overrides, f"recipes.{name}.", overridden=overrides)
     reachable = tuple(sorted({epoch for epoch in recipe.milestones if epoch <= recipe.epochs}))
     if "milestones" in overrides and set(reachable) != set(recipe.milestones):
@@ -227,6 +235,7 @@ def _network(params: Params, architecture: Architecture, recipe: Recipe) -> Netw
         pretrained=params.train.pretrained and bool(architecture.encoders),
         encoder=options.get("encoder"),
         switches={switch: options[switch] for switch in architecture.switches},
+        drop_path=recipe.drop_path,
     )
 
 

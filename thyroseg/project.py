@@ -31,6 +31,7 @@ DEMO: dict[str, dict[str, object]] = {
     "data": {"dataset": "phantom"},
     "train": {"pretrained": False, "image_size": 64, "epochs": 12},
 }
+DEMO_ENCODER = "convnext_atto.d2_in1k"
 
 
 def require_extra(extra: Literal["train", "check"]) -> None:
@@ -89,6 +90,7 @@ def _depend_on_version(pipeline: Any) -> None:
 def _use_phantoms(params: Any) -> None:
     for section, values in DEMO.items():
         params[section].update(values)
+    params["models"]["compact"]["encoder"] = DEMO_ENCODER
 
 
 def _edit_yaml(path: Path, edit: Callable[[Any], None]) -> None:

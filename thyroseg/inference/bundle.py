@@ -75,11 +75,12 @@ class Bundle:
         return np.asarray(output)[0, 0]
 
 
-def write_bundle(path: Path, description: Description, graph: bytes) -> None:
+def write_bundle(path: Path, description: Description, graph: bytes, deflate: bool = False) -> None:
+    packing = zipfile.ZIP_DEFLATED if deflate else zipfile.ZIP_STORED
     # A bare ZipInfo has a fixed date, so the same model gives the same bytes.
     with zipfile.ZipFile(path, "w") as archive:
         archive.writestr(zipfile.ZipInfo(DESCRIPTION), description.model_dump_json(indent=2))
-        archive.writestr(zipfile.ZipInfo(GRAPH), graph)
+        archive.writestr(zipfile.ZipInfo(GRAPH), graph, packing)
 
 
 def unpack(path: Path) -> tuple[Description, bytes]:

@@ -1,4 +1,4 @@
-"""The default: a small pretrained encoder and a thin additive decoder that stops at 1/4."""
+"""The default: a pretrained encoder and a thin additive decoder that stops at 1/4."""
 
 from torch import Tensor, nn
 
@@ -26,8 +26,8 @@ class AdditiveLevel(nn.Module):
 class Compact(nn.Module):
     def __init__(self, settings: NetworkSettings) -> None:
         super().__init__()
-        is_convnext = str(settings.encoder).startswith("convnext")
-        self.encoder = fast_convnext(settings) if is_convnext else timm_features(settings)
+        build = fast_convnext if str(settings.encoder).startswith("convnext") else timm_features
+        self.encoder = build(settings, drop_path_rate=settings.drop_path)
         deepest, *skips = self.encoder.feature_info.channels()[:-5:-1]
         self.top = conv_norm_relu(deepest, WIDTHS[0], kernel=1)
         self.levels = nn.ModuleList(map(AdditiveLevel, (WIDTHS[0], *WIDTHS), skips, WIDTHS))

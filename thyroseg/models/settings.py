@@ -1,4 +1,6 @@
-"""All that it takes to build one network."""
+"""All that it takes to build one network, and to export it."""
+
+from pydantic import StrictBool
 
 from thyroseg.frozen import Frozen
 
@@ -11,3 +13,8 @@ class NetworkSettings(Frozen):
     pretrained: bool
     encoder: str | None
     switches: dict[str, bool]
+    drop_path: float = 0
+
+
+class ExportSettings(Frozen):
+    quantise: StrictBool = False

@@ -31,7 +31,7 @@ class Run:
         """Studies that ask for the same settings share the name, and so the run."""
         # Without defaults, a setting added in a later release leaves the name as it was.
         content = self.settings.model_dump(
-            mode="json", exclude_defaults=True, exclude={"train": {"parallelism"}}
+            mode="json", exclude_defaults=True, exclude={"train": {"parallelism"}, "export": True}
         )
         digest = hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
         return f"{self.settings.train.network.name}-{digest[:10]}"

@@ -1,21 +1,27 @@
-"""The only module that uses albumentations."""
+"""A recipe's augmentations, in order. The only module that uses albumentations."""
 
 import os
 
 import cv2
 import numpy as np
 
+from thyroseg.training.calipers import with_false_calipers, without_calipers
+from thyroseg.training.scanner_looks import blurred, faded, shaded, speckled
 from thyroseg.training.settings import Augmentation
+from thyroseg.training.windows import around_nodules, beside_nodules, enlarged
 
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # It calls the network on import otherwise.
 import albumentations as A
 
 # Warping softens speckle, and a model that only saw it soft under-segments sharp scans.
 WARPED_SHARE = 0.75
+# Texture is evidence, so most samples keep theirs.
+RETEXTURED_SHARE = 0.25
 
 
 class Augmenter:
     def __init__(self, settings: Augmentation) -> None:
+        self.settings = settings
         self.pipeline = A.Compose(
             _transforms(settings), strict=True, mask_interpolation=cv2.INTER_LINEAR
         )
@@ -27,8 +33,37 @@ class Augmenter:
         seeds = np.random.SeedSequence(seed).generate_state(len(self.pipeline.transforms))
         for transform, own_seed in zip(self.pipeline.transforms, seeds.tolist(), strict=True):
             transform.set_random_seed(own_seed)
+        rng = np.random.default_rng((seed, 1))
+        image, mask = self._with_other_content(image, mask, rng)
         result = self.pipeline(image=image, mask=mask)
-        return result["image"], result["mask"]
+        return self._with_other_texture(result["image"], rng), result["mask"]
+
+    def _with_other_content(
+        self, image: np.ndarray, mask: np.ndarray, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        settings, window = self.settings, None
+        if rng.random() < settings.erase_calipers:
+            image = without_calipers(image, mask)
+        if rng.random() < settings.fade:
+            image = faded(image, mask, rng)
+        if rng.random() < settings.false_calipers:
+            image = with_false_calipers(image, rng)
+        if rng.random() < settings.nodule_free:
+            window = beside_nodules(mask, rng)
+        elif rng.random() < settings.close_up:
+            window = around_nodules(mask, rng)
+        return (enlarged(image, window), enlarged(mask, window)) if window else (image, mask)
+
+    def _with_other_texture(self, image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        settings = self.settings
+        for change, most in (
+            (shaded, settings.shading),
+            (blurred, settings.blur),
+            (speckled, settings.speckle),
+        ):
+            if most and rng.random() < RETEXTURED_SHARE:
+                image = change(image, most, rng)
+        return image
 
 
 def _transforms(settings: Augmentation) -> list[A.BasicTransform]:

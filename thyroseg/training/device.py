@@ -31,9 +31,15 @@ def place(model: torch.nn.Module, device: torch.device) -> None:
     model.to(device, memory_format=layout)  # type: ignore[call-overload]
 
 
-def describe(accelerator: Accelerator) -> str:
+def has_cpu_bf16(device: torch.device) -> bool:
+    """Without these instructions bf16 is emulated, and slower than float32."""
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def describe(accelerator: Accelerator, cpu_bf16: bool = False) -> str:
     count = accelerator.num_processes
-    return (f"{count} x " if count > 1 else "") + _describe_one(accelerator)
+    one = _describe_one(accelerator) + (", bf16" if cpu_bf16 else "")
+    return f"{count} x {one}" if count > 1 else one
 
 
 def _describe_one(accelerator: Accelerator) -> str:
@@ -43,7 +49,8 @@ def _describe_one(accelerator: Accelerator) -> str:
         return "Apple GPU (MPS)"
     cpuinfo = Path("/proc/cpuinfo")
     names = re.findall(r"model name\s*: (.+)", cpuinfo.read_text()) if cpuinfo.exists() else []
-    return f"{names[0] if names else platform.machine()} CPU, {torch.get_num_threads()} threads"
+    name, threads = names[0] if names else platform.machine(), torch.get_num_threads()
+    return f"{name} CPU, {threads} thread{'s' if threads > 1 else ''}"
 
 
 def _keep_freed_memory() -> None:

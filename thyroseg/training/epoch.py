@@ -15,6 +15,9 @@ from thyroseg.training.losses import LOSSES
 from thyroseg.training.optimizer import set_lr_share
 from thyroseg.training.plan import Plan
 
+# Reading a loss makes the host wait for the GPU, which then idles until the next step is queued.
+STEPS_BETWEEN_READS = 16
+
 
 @dataclass(frozen=True)
 class EpochRunner:
@@ -26,6 +29,7 @@ class EpochRunner:
     plan: Plan
     samples: Samples
     val_rows: tuple[int, ...]
+    cpu_bf16: bool
 
     def run(self, epoch: int, after_step: Callable[[int], None]) -> Epoch:
         train_loss = self._train(epoch, after_step)
@@ -51,13 +55,14 @@ class EpochRunner:
         # Seeded for each epoch, so that stochastic depth draws the same after a resume.
         torch.manual_seed(self.plan.settings.seed * 100_003 + epoch + process * 50_021)
         self.model.train()
-        total = 0.0
+        total, unread = 0.0, {}
         for step, batch, share in zip(
             steps, batches, loader(self.samples, shares, device), strict=True
         ):
             images, masks = images_and_masks(share, device)
             set_lr_share(self.optimizer, self.plan.lr_share_at(step))
-            loss = self.objective(images, masks, self.plan.share_left_at(step))
+            with self._cpu_autocast():
+                loss = self.objective(images, masks, self.plan.share_left_at(step))
             # DDP averages the processes, whose shares of a batch may differ by a sample.
             loss = loss * (processes * len(share) / len(batch))
             self.accelerator.backward(loss)
@@ -65,7 +70,10 @@ class EpochRunner:
                 self.accelerator.clip_grad_norm_(self.model.parameters(), recipe.max_gradient_norm)
             self.optimizer.step()
             self.optimizer.zero_grad()
-            total += _finite(self.accelerator.reduce(loss.detach(), "mean"), f"step {step + 1}")
+            unread[f"step {step + 1}"] = self.accelerator.reduce(loss.detach(), "mean")
+            if len(unread) == STEPS_BETWEEN_READS or step == steps[-1]:
+                for where in list(unread):
+                    total += _finite(unread.pop(where), where)
             after_step(self.plan.cost_of(step))
         return total / len(steps)
 
@@ -84,7 +92,7 @@ class EpochRunner:
         sums = torch.zeros(3, device=device)
         for batch in loader(self.samples, batches, device):
             images, masks = images_and_masks(batch, device)
-            with self.accelerator.autocast():
+            with self._cpu_autocast(), self.accelerator.autocast():
                 logits = self.model(images).float()
             loss = LOSSES[recipe.loss](logits, masks)
             predicted, truth = (logits > 0).flatten(1), (masks > 0.5).flatten(1)
@@ -93,6 +101,10 @@ class EpochRunner:
             sums += torch.stack([len(batch) * loss, dice.sum(), (dice / (2 - dice)).sum()])
         loss, dice, iou = self.accelerator.reduce(sums, "sum") / len(self.val_rows)
         return _finite(loss, f"the validation of epoch {epoch}"), dice.item(), iou.item()
+
+    def _cpu_autocast(self) -> torch.autocast:
+        """accelerate fixes its precision once for a process, and this one is each recipe's own."""
+        return torch.autocast("cpu", torch.bfloat16, enabled=self.cpu_bf16)
 
 
 def _finite(loss: torch.Tensor, where: str) -> float:

@@ -17,7 +17,7 @@ from thyroseg.models.segmenter import Segmenter
 from thyroseg.progress import progress
 from thyroseg.training.batches import Samples
 from thyroseg.training.checkpoints import Checkpoints, run_key
-from thyroseg.training.device import describe, place, start_accelerator
+from thyroseg.training.device import describe, has_cpu_bf16, place, start_accelerator
 from thyroseg.training.epoch import EpochRunner
 from thyroseg.training.log import HISTORY, LOG, Epoch, TrainingLog
 from thyroseg.training.objective import Objective
@@ -49,28 +49,27 @@ def _train_in_this_process(
     is_main = accelerator.is_main_process
     fold = store.index.folds[settings.fold]
     plan = Plan(settings, fold.train, store.index.glands)
+    cpu_bf16 = settings.recipe.cpu_bf16 and has_cpu_bf16(accelerator.device)
+    hardware = describe(accelerator, cpu_bf16)
     model = _new_model(settings, fold)
     place(model, accelerator.device)
     optimizer = build_optimizer(model, settings)
     checkpoints = Checkpoints(resume_root / run_key(settings, store), model, optimizer)
     log = checkpoints.restore(is_main) or TrainingLog(
-        hardware=describe(accelerator),
+        hardware=hardware,
         torch_version=str(torch.__version__),
         commit=_current_commit(),
         parameters=sum(parameter.numel() for parameter in model.parameters()),
         training_images=len(fold.train),
     )
     finished = len(log.history)
-    print(
-        f"{settings.network.name}, {log.parameters / 1e6:.1f} M parameters, "
-        f"on {describe(accelerator)}"
-    )
+    print(f"{settings.network.name}, {log.parameters / 1e6:.1f} M parameters, on {hardware}")
     if finished:
         print(f"resuming after epoch {finished}")
 
     objective, stepper = accelerator.prepare(Objective(model, settings.recipe), optimizer)
     samples = Samples(store, settings.recipe.augment)
-    runner = EpochRunner(accelerator, model, objective, stepper, plan, samples, fold.val)
+    runner = EpochRunner(accelerator, model, objective, stepper, plan, samples, fold.val, cpu_bf16)
     done = sum(map(plan.cost_of, range(plan.steps)[: finished * plan.steps_per_epoch]))
     bar = progress("training", sum(map(plan.cost_of, range(plan.steps))), done)
     with bar if is_main else nullcontext(lambda _: None) as advance:

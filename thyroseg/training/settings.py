@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, StrictBool, field_validator
 
 from thyroseg.frozen import Frozen
 from thyroseg.models.settings import NetworkSettings
@@ -14,10 +14,15 @@ LossName = Literal["bce", "dice", "bce_dice", "jaccard", "bce_jaccard"]
 
 
 class Augmentation(Frozen):
-    """Flips are probabilities. The rest are the largest change, drawn anew for each sample."""
-
+    # Probabilities.
     horizontal_flip: Fraction = 0
     vertical_flip: Fraction = 0
+    close_up: Fraction = 0
+    nodule_free: Fraction = 0
+    erase_calipers: Fraction = 0
+    false_calipers: Fraction = 0
+    fade: Fraction = 0
+    # The largest change, drawn anew for each sample.
     rotate_degrees: float = Field(default=0, ge=0, le=180)
     zoom: float = Field(default=0, ge=0, lt=1)
     shift: Fraction = 0
@@ -25,6 +30,9 @@ class Augmentation(Frozen):
     contrast: Fraction = 0
     gamma: float = Field(default=0, ge=0, le=0.9)
     noise: Fraction = 0
+    speckle: Fraction = 0
+    blur: float = Field(default=0, ge=0, le=0.05)
+    shading: Fraction = 0
 
 
 class Recipe(Frozen):
@@ -43,6 +51,10 @@ class Recipe(Frozen):
     encoder_lr_share: Share = 1
     """Applies to a pretrained encoder, and to the whole of a model that is fine-tuned."""
     weight_decay: Fraction = 0
+    drop_path: float = Field(default=0, ge=0, lt=1)
+    """Stochastic depth in `compact`'s encoder."""
+    cpu_bf16: StrictBool = False
+    """Mixed precision on a CPU too, if it has the instructions."""
     max_gradient_norm: float | None = Field(default=None, gt=0)
     schedule: Literal["constant", "hold_then_decay", "polynomial"]
     milestones: tuple[Count, ...] = ()

@@ -2,18 +2,15 @@
 
 from pathlib import Path
 
-import onnx
 import torch
-from onnx.numpy_helper import to_array
 
 from thyroseg.errors import UserError
 from thyroseg.inference.bundle import SHIPPED, unpack
+from thyroseg.models.quantisation import float_weights
 from thyroseg.models.segmenter import Segmenter
 from thyroseg.training.settings import StartingPoint
 
 PREFIX = "segmenter."
-# No prediction uses these, so a graph may lack them. All but the first are TRFE+'s other heads.
-ONLY_IN_TRAINING = ("num_batches_tracked", "share_head", "gland_head", "gland_levels.3.")
 
 
 def load_starting_point(model: Segmenter, start: StartingPoint) -> None:
@@ -22,12 +19,13 @@ def load_starting_point(model: Segmenter, start: StartingPoint) -> None:
     # The graph also holds buffers that a network makes for itself, such as Swin's window masks.
     rebuilt = {name for name, _ in model.named_buffers()} - own.keys()
     given = {
-        name: torch.tensor(to_array(tensor))
-        for tensor in onnx.load_from_string(graph).graph.initializer
-        if tensor.name.startswith(PREFIX)
-        and (name := tensor.name.removeprefix(PREFIX)) not in rebuilt
+        name: torch.tensor(values)
+        for stored, values in float_weights(graph).items()
+        if stored.startswith(PREFIX) and (name := stored.removeprefix(PREFIX)) not in rebuilt
     }
-    needed = {name for name in own if not any(part in name for part in ONLY_IN_TRAINING)}
+    # No prediction uses these, so a graph may lack them.
+    optional = ("num_batches_tracked", *getattr(model.network, "only_in_training", ()))
+    needed = {name for name in own if not any(part in name for part in optional)}
     unfit = (needed - given.keys()) | (given.keys() - own.keys())
     unfit |= {name for name in given.keys() & own.keys() if given[name].shape != own[name].shape}
     if unfit:

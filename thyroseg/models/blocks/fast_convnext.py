@@ -11,10 +11,11 @@ from thyroseg.models.blocks.encoders import timm_features
 from thyroseg.models.settings import NetworkSettings
 
 
-def fast_convnext(settings: NetworkSettings) -> Any:
+def fast_convnext(settings: NetworkSettings, **options: Any) -> Any:
     """Linear layers stand for the 1x1 convolutions, and the depthwise backward pass is ours."""
     stock = timm_features(settings).state_dict()
-    encoder = timm_features(settings.model_copy(update={"pretrained": False}), conv_mlp=False)
+    untrained = settings.model_copy(update={"pretrained": False})
+    encoder = timm_features(untrained, conv_mlp=False, **options)
     for block in encoder.modules():
         if isinstance(block, ConvNeXtBlock):
             block.conv_dw = DepthwiseConv(block.conv_dw.in_channels, block.conv_dw.kernel_size[0])
@@ -30,7 +31,9 @@ class DepthwiseConv(nn.Conv2d):
 
     def forward(self, input: Tensor) -> Tensor:
         if self.training and input.device.type == "cpu":
-            return _GradientsAsConvolutions.apply(input, self.weight, self.bias)
+            kind = torch.bfloat16 if torch.is_autocast_enabled("cpu") else input.dtype
+            operands = (tensor.to(kind) for tensor in (input, *self.parameters()))
+            return _GradientsAsConvolutions.apply(*operands)
         return super().forward(input)
 
 

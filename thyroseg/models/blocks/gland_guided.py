@@ -34,6 +34,9 @@ class Level(nn.Module):
 class GlandGuided(nn.Module):
     """Each guide takes one level's nodule features, its gland features and the gland logits."""
 
+    # Unless a guide reads the gland logits.
+    only_in_training = ("share_head", "gland_head", f"gland_levels.{len(RISING) - 1}.")
+
     def __init__(
         self,
         channels: int,

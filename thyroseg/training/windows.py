@@ -1,0 +1,40 @@
+"""Parts of a sample, stretched back to the square: one with its nodules, or one with none.
+
+Both are as narrow, so the stretch does not tell a model which it is looking at.
+"""
+
+import cv2
+import numpy as np
+
+from thyroseg.scans.frame import Box
+from thyroseg.scans.grid import resize_to_square
+
+NARROWEST, LOWEST = 0.3, 0.6
+MARGIN = 0.03
+
+
+def around_nodules(mask: np.ndarray, rng: np.random.Generator) -> Box:
+    side = len(mask)
+
+    def span(start: int, length: int, smallest: float) -> tuple[int, int]:
+        wanted = max(length, round(side * rng.uniform(smallest, 1)))
+        first = rng.integers(max(0, start + length - wanted), min(start, side - wanted) + 1)
+        return int(first), int(first) + wanted
+
+    x, y, width, height = cv2.boundingRect(mask)
+    (left, right), (top, bottom) = span(x, width, NARROWEST), span(y, height, LOWEST)
+    return Box(left, top, right, bottom)
+
+
+def beside_nodules(mask: np.ndarray, rng: np.random.Generator) -> Box | None:
+    """None where they leave too little room."""
+    side = len(mask)
+    x, _, width, _ = cv2.boundingRect(mask)
+    margin, bottom = round(MARGIN * side), round(side * rng.uniform(LOWEST, 1))
+    strips = Box(0, 0, x - margin, bottom), Box(x + width + margin, 0, side, bottom)
+    strip = max(strips, key=lambda strip: strip.width)
+    return strip if strip.width >= NARROWEST * side else None
+
+
+def enlarged(plane: np.ndarray, window: Box) -> np.ndarray:
+    return resize_to_square(window.of(plane), len(plane))
