@@ -66,6 +66,7 @@ stages:
       - thyroseg/models/blocks
       - thyroseg/models/quantisation.py
       - thyroseg/models/segmenter.py
+      - thyroseg/scans/frame.py
       - thyroseg/scans/grid.py
       - thyroseg/training
     outs:
@@ -141,6 +142,8 @@ stages:
     cmd: python -m stages.export
     deps:
       - data/settings/train.json
+      - data/settings/export.json
+      - data/raw
       - data/processed
       - data/model/weights
       - metrics/run.json
@@ -150,9 +153,13 @@ stages:
       - thyroseg/models/${model}.py
       - thyroseg/models/blocks
       - thyroseg/models/onnx_export.py
+      - thyroseg/models/quantisation.py
       - thyroseg/models/segmenter.py
       - thyroseg/reports/record.py
-      - thyroseg/scoring/image.py
+      - thyroseg/scans
+      - thyroseg/scoring
+      - thyroseg/shrinking.py
+      - thyroseg/sources/raw.py
       - thyroseg/training/log.py
       - thyroseg/training/store.py
     outs:

@@ -10,13 +10,14 @@ import typer
 
 from benchmarks.calipers import marks_on_outline, moved_along_outline, painted_out
 from benchmarks.disturbances import DISTURBANCES, Case, beside_the_nodules
+from benchmarks.validation_scans import validation_scans
 from thyroseg.inference.bundle import SHIPPED, Bundle
 from thyroseg.inference.prediction import predict_frame
 from thyroseg.parallel import in_threads
 from thyroseg.scans.frame import Frame
 from thyroseg.scoring.image import ImageScore
 from thyroseg.scoring.summary import bootstrap_interval
-from thyroseg.sources.raw import Sample, read_manifest
+from thyroseg.sources.raw import Sample
 
 PLAIN, NO_NODULE = "plain", "no nodule"
 
@@ -45,8 +46,7 @@ def main(raw: Path = Path("data/raw"), model: Path = SHIPPED) -> None:
             for name, (grey, truth) in variants(Case(*sample.image_and_mask(raw))).items()
         }
 
-    fold = bundle.description.training_data["fold"]
-    samples = [sample for sample in read_manifest(raw).samples if sample.fold == fold]
+    samples = validation_scans(bundle, raw)
     scans = list(in_threads(dices, samples))
     for name in dict.fromkeys(name for scan in scans for name in scan if name != NO_NODULE):
         changes = [scan[name] - scan[PLAIN] for scan in scans if name in scan]

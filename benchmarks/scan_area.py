@@ -10,6 +10,7 @@ import numpy as np
 import typer
 
 from benchmarks.scanner_frames import in_scanner_frame
+from benchmarks.validation_scans import validation_scans
 from thyroseg.inference.bundle import SHIPPED, Bundle
 from thyroseg.inference.prediction import predict_frame
 from thyroseg.parallel import in_threads
@@ -17,7 +18,7 @@ from thyroseg.scans.area import ScanArea
 from thyroseg.scans.frame import Box, Frame
 from thyroseg.scans.grid import ModelInput, resize_to_square, to_mask
 from thyroseg.scoring.image import ImageScore
-from thyroseg.sources.raw import Sample, read_manifest
+from thyroseg.sources.raw import Sample
 
 
 def uncropped_mask(bundle: Bundle, grey: np.ndarray) -> np.ndarray:
@@ -48,8 +49,7 @@ def main(raw: Path = Path("data/raw"), model: Path = SHIPPED) -> None:
         }
         return {name: ImageScore.of(name, *masks).dice for name, masks in cases.items()}
 
-    fold = bundle.description.training_data["fold"]
-    samples = [sample for sample in read_manifest(raw).samples if sample.fold == fold]
+    samples = validation_scans(bundle, raw)
     results = list(in_threads(dices, enumerate(samples)))
     print(f"Dice on {len(results)} validation scans")
     for name in results[0]:

@@ -2,7 +2,9 @@ from stages import paths
 from stages.command import run
 from thyroseg.export import describe_run, export_bundle
 from thyroseg.models.segmenter import load_segmenter
+from thyroseg.models.settings import ExportSettings
 from thyroseg.reports.record import RECORD, RunRecord
+from thyroseg.shrinking import shrink_bundle
 from thyroseg.training.log import weights_file
 from thyroseg.training.settings import TrainSettings
 from thyroseg.training.store import Store
@@ -18,8 +20,10 @@ def export() -> None:
     store = Store(paths.PROCESSED)
     checks = store.samples[list(store.index.folds[settings.fold].val[:CHECKED_SCANS]), 0]
     difference = export_bundle(segmenter, description, checks, paths.BUNDLE)
-    megabytes = paths.BUNDLE.stat().st_size / 1e6
-    print(f"{paths.BUNDLE}: {megabytes:.1f} MB, within {difference:.1g} of the torch model")
+    print(f"exported: within {difference:.1g} of the torch model")
+    if ExportSettings.read(paths.settings_of("export")).quantise:
+        print(shrink_bundle(paths.BUNDLE, paths.RAW))
+    print(f"{paths.BUNDLE}: {paths.BUNDLE.stat().st_size / 1e6:.1f} MB")
 
 
 if __name__ == "__main__":

@@ -17,10 +17,7 @@ PLUMBING = {"thyroseg", "stages.command"} | {
 # Stages see what `configure` made of these, in data/settings.
 SETTINGS = {f"thyroseg.{name}.settings" for name in ("models", "training", "scoring", "sources")}
 # Imported for a type or by another function of a shared module, but never run by that stage.
-UNUSED = {
-    "train": {"thyroseg.scans.area", "thyroseg.scans.frame"},
-    "export": {"thyroseg.scoring.contours", "thyroseg.scoring.diameter"},
-}
+UNUSED = {"train": {"thyroseg.scans.area"}}
 
 
 def file_of(module):

@@ -6,6 +6,7 @@ from accelerate.state import AcceleratorState
 from tests.builders import small_settings
 from thyroseg.errors import UserError
 from thyroseg.evaluation import Evaluation
+from thyroseg.models.compact import Compact
 from thyroseg.training import loop
 from thyroseg.training.epoch import EpochRunner
 from thyroseg.training.log import Epoch, weights_file
@@ -89,6 +90,21 @@ def test_milestones_are_scored_and_the_test_set_can_be_left_alone(train, raw, tm
     assert list(record.scores) == list(record.milestones[1]) == ["val"]
     assert [image.id[-2:] for image in record.scores["val"].images] == ["02", "07", "12", "17"]
     assert record.milestones[1]["val"].metrics["auc"] != record.milestones[3]["val"].metrics["auc"]
+
+
+@pytest.mark.parametrize(("recipe", "has_instructions"), [("quick", 1), ("quick", 0), ("gong", 1)])
+def test_a_cpu_uses_bf16_if_it_can_and_the_recipe_asks(
+    recipe, has_instructions, train, monkeypatch
+):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: bool(has_instructions))
+    kinds, forward = set(), Compact.forward
+    monkeypatch.setattr(
+        Compact, "forward", lambda *given: kinds.add((logits := forward(*given)).dtype) or logits
+    )
+    log, _ = train({"recipe": recipe, "train.max_steps": 1})
+    expected = recipe == "quick" and bool(has_instructions)
+    assert kinds == {torch.bfloat16 if expected else torch.float32}
+    assert log.hardware.endswith("bf16") == expected
 
 
 def test_mixed_precision_trains_and_saves_float32(train, monkeypatch):

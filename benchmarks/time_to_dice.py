@@ -1,0 +1,45 @@
+"""How long each network trains before it reaches a validation Dice, one after the other.
+
+python -m benchmarks.time_to_dice    # after `dvc repro preprocess`
+
+Much of a run's score comes as its learning rate falls, so a long run is a slow way to a low target.
+Each network therefore gets whole runs of growing length, and only the first that arrives counts.
+"""
+
+import time
+from pathlib import Path
+
+import typer
+
+from benchmarks.contenders import ATTO, DEFAULT, MONAI, RESNET, epoch_runner
+from thyroseg.training.device import describe
+from thyroseg.training.store import Store
+
+TARGET, SIZE = 0.78, 128
+RUN_LENGTHS = {DEFAULT: (1, 2, 4), ATTO: (2, 4, 8), RESNET: (3, 6, 12), MONAI: (30,)}
+
+
+def arrives(name: str, store: Store, epochs: int) -> bool:
+    one_size = {"train.image_size": SIZE, "recipes.quick.growth": [1]}
+    runner = epoch_runner(name, store, one_size | {"train.epochs": epochs})
+    started, best = time.perf_counter(), 0.0
+    for epoch in range(1, epochs + 1):
+        best = max(best, runner.run(epoch, lambda _: None).val_dice)
+        if best >= TARGET:
+            break
+    print(
+        f"{name}: Dice {best:.3f} after {epoch} of {epochs} epochs, "
+        f"{time.perf_counter() - started:.0f} s on {describe(runner.accelerator, runner.cpu_bf16)}",
+        flush=True,
+    )
+    return best >= TARGET
+
+
+def main(processed: Path = Path("data/processed")) -> None:
+    for name, lengths in RUN_LENGTHS.items():
+        if not any(arrives(name, Store(processed), epochs) for epochs in lengths):
+            print(f"{name} did not reach {TARGET}")
+
+
+if __name__ == "__main__":
+    typer.run(main)
