@@ -16,15 +16,12 @@ from thyroseg.training.plan import Plan
 from thyroseg.training.store import Store
 
 DEFAULT, ATTO, RESNET, MONAI = "compact", "compact-atto", "smp-resnet34", "monai-unet"
-# All share the `quick` recipe. BatchNorm networks take a higher rate than ConvNeXt's encoder does.
+# All share the `quick` recipe, each at a learning rate that is usual for its kind.
 OVERRIDES: dict[str, dict[str, object]] = {
     DEFAULT: {},
-    ATTO: {
-        "models.compact.encoder": "convnext_atto.d2_in1k",
-        "recipes.quick.encoder_lr_share": 0.15,
-    },
-    RESNET: {"model": "resunet", "recipe": "quick", "recipes.quick.encoder_lr_share": 0.5},
-    MONAI: {"model": "unet", "recipe": "quick"},
+    ATTO: {"models.compact.encoder": "convnext_atto.d2_in1k", "train.lr": 0.002},
+    RESNET: {"model": "resunet", "recipe": "quick", "recipes.quick.encoder_lr_share": 1},
+    MONAI: {"model": "unet", "recipe": "quick", "train.lr": 0.002},
 }
 
 
