@@ -21,6 +21,7 @@ FIXTURES = ROOT / "tests" / "fixtures"
 # Its graph is sigmoid(40 * (0.4 - grey)) at 256 px: whatever is dark is a nodule.
 DARK_IS_NODULE = FIXTURES / "bundle_v1.thyroseg"
 PATIENT = "Secret^Patient"
+ATTO = "convnext_atto.d2_in1k"
 SWIN_T = "swin_tiny_patch4_window7_224.ms_in1k"
 
 
@@ -43,7 +44,7 @@ def small_settings(overrides=None):
     small = {
         "train.pretrained": False,
         "train.image_size": 64,
-        "models.compact.encoder": "convnext_atto.d2_in1k",
+        "models.compact.encoder": ATTO,
         "models.swin_attn.encoder": SWIN_T,
     }
     return settings_with(small | (overrides or {}))

@@ -36,7 +36,7 @@ def millions(model):
 @pytest.mark.parametrize(
     ("name", "published"),
     [
-        ("compact", 3.6),
+        ("compact", 28.1),
         ("unet", 31.0),
         ("swin_unet", 27.2),
         ("segnet", 29.4),

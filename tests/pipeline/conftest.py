@@ -5,11 +5,21 @@ import shutil
 import pytest
 import yaml
 
-from tests.builders import dicom, dicom_bytes, mask_of, params_with, phantom, thyroseg, write_files
+from tests.builders import (
+    ATTO,
+    dicom,
+    dicom_bytes,
+    mask_of,
+    params_with,
+    phantom,
+    thyroseg,
+    write_files,
+)
 from tests.pipeline.shell import ENVIRONMENT, run
 
 TINY = {
     "data.dataset": "folder",
+    "models.compact.encoder": ATTO,
     "train.pretrained": False,
     "train.image_size": 64,
     "train.batch_size": 4,

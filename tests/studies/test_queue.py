@@ -8,7 +8,7 @@ import time
 
 import yaml
 
-from tests.builders import params_with
+from tests.builders import ATTO, params_with
 from tests.pipeline.shell import ENVIRONMENT, run
 
 SMALL = {"train.image_size": 64, "train.pretrained": False, "train.epochs": 2}
@@ -36,7 +36,8 @@ def heed_ctrl_c():
 def test_a_study_is_stopped_goes_on_and_reports_a_failure(tmp_path):
     run(tmp_path, "thyroseg init project")
     project, records = tmp_path / "project", tmp_path / "project/metrics/runs"
-    params = yaml.safe_dump(params_with({"data.dataset": "phantom", "data.phantoms": 20}))
+    small = {"data.dataset": "phantom", "data.phantoms": 20, "models.compact.encoder": ATTO}
+    params = yaml.safe_dump(params_with(small))
     (project / "params.yaml").write_text(params)
     (project / "studies").mkdir()
     study = {"title": "Tiny", "rows": ROWS, "reference": "first", "extras": "masks"}

@@ -46,7 +46,8 @@ paper:
 
 # The steps that fit in 8 minutes, validation included. Fetching and scoring take about 2 more.
 cpu:
-  compact: { set: { train.epochs: 7 } } # At its own size, from the default run's time.
+  compact: # At its own size.
+    set: { train.epochs: 6, train.lr: 0.002, models.compact.encoder: convnext_atto.d2_in1k }
   swin_attn:
     set:
       train.image_size: 64
