@@ -46,8 +46,14 @@ paper:
 
 # The steps that fit in 8 minutes, validation included. Fetching and scoring take about 2 more.
 cpu:
-  compact: # At its own size.
-    set: { train.epochs: 6, train.lr: 0.002, models.compact.encoder: convnext_atto.d2_in1k }
+  compact: # Ends at its own size, and is in float32 as the others are.
+    set:
+      models.compact.encoder: convnext_atto.d2_in1k
+      train.epochs: 7
+      train.lr: 0.002
+      recipes.quick.encoder_lr_share: 0.15
+      recipes.quick.growth: [0.5, 0.5, 0.67, 0.67, 0.67, 0.67, 0.83, 1]
+      recipes.quick.cpu_bf16: false
   swin_attn:
     set:
       train.image_size: 64
