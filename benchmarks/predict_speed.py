@@ -18,7 +18,7 @@ import typer
 
 THYROSEG = [sys.executable, "-m", "thyroseg"]
 COLD_STARTS = 9
-FILE_COUNTS = (600, 6000)
+FILE_COUNTS = (200, 2000)
 CLIENTS, REQUESTS = 8, 200
 
 

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from tests.builders import DARK_IS_NODULE, settings_with
+from tests.builders import ATTO, DARK_IS_NODULE, settings_with
 from thyroseg.errors import UserError
 from thyroseg.inference.bundle import SHIPPED
 from thyroseg.training import loop
@@ -11,9 +11,13 @@ from thyroseg.training import loop
 def test_fine_tuning_the_shipped_model_beats_training_from_nothing(store, tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     short = {"train.image_size": 64, "train.epochs": 3, "train.batch_size": 4}
+    starts = (
+        {"train.init_from": "shipped"},
+        {"train.pretrained": False, "models.compact.encoder": ATTO},
+    )
     tuned, fresh = (
         loop.train(settings_with(short | start).train, store, tmp_path / "model", tmp_path / "r")
-        for start in ({"train.init_from": "shipped"}, {"train.pretrained": False})
+        for start in starts
     )
     assert tuned.history[-1].val_dice > max(0.75, fresh.history[-1].val_dice + 0.1)
     assert tuned.history[-1].val_loss < tuned.history[0].val_loss

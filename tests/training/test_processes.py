@@ -23,6 +23,7 @@ SHORT = {
     "train.batch_size": 6,
     "recipes.quick.optimizer": "sgd",
     "train.lr": 0.1,
+    "recipes.quick.cpu_bf16": False,  # Its rounding would hide a small difference.
 }
 
 
