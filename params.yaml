@@ -105,16 +105,16 @@ recipes:
       gamma: 0.25
   accurate:
     image_size: 224
-    growth: [0.57, 0.57, 0.57, 0.71, 0.71, 0.86, 1, 1]
+    growth: [0.57, 0.71, 0.86, 0.86, 1, 1]
     normalise: dataset
     loss: bce_dice
-    epochs: 38
+    epochs: 24
     batch_size: 16
     optimizer: adamw
-    lr: 0.002
-    encoder_lr_share: 0.1
+    lr: 0.001
+    encoder_lr_share: 0.12
     weight_decay: 0.05
-    drop_path: 0.15
+    drop_path: 0.1
     cpu_bf16: true
     max_gradient_norm: 1
     schedule: hold_then_decay
@@ -122,19 +122,19 @@ recipes:
     quantise: true
     augment:
       horizontal_flip: 0.5
-      close_up: 0.15
-      nodule_free: 0.1
-      erase_calipers: 0.5
-      false_calipers: 0.15
-      fade: 0.25
-      rotate_degrees: 15
-      zoom: 0.25
-      shift: 0.1
-      contrast: 0.35
-      gamma: 0.35
+      close_up: 0.08
+      nodule_free: 0.03
+      erase_calipers: 0.35
+      false_calipers: 0.08
+      fade: 0.2
+      rotate_degrees: 12
+      zoom: 0.22
+      shift: 0.08
+      contrast: 0.3
+      gamma: 0.3
       speckle: 0.3
       blur: 0.007
-      shading: 0.3
+      shading: 0.25
   paper_a:
     image_size: 256
     normalise: dataset
