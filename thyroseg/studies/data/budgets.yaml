@@ -24,7 +24,7 @@ defaults:
 
 # Each model's own recipe. The minutes are scaled up by pixels from steps timed at 64 px.
 paper:
-  compact: { minutes: 20 }
+  compact: { minutes: 80 } # A rough estimate, for a CPU without bf16.
   swin_attn:
     minutes: 35400
     set: { train.epochs: 800, models.swin_attn.encoder: swin_base_patch4_window7_224 }
