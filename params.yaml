@@ -103,12 +103,12 @@ recipes:
       shift: 0.07
       contrast: 0.2
       gamma: 0.25
-  accurate:
-    image_size: 224
-    growth: [0.57, 0.71, 0.86, 0.86, 1, 1]
+  accurate: # goes on from a quick run's bundle: see docs/accurate.md
+    image_size: 192
+    growth: [0.83, 1]
     normalise: dataset
     loss: bce_dice
-    epochs: 24
+    epochs: 12
     batch_size: 16
     optimizer: adamw
     lr: 0.001
