@@ -118,7 +118,6 @@ recipes:
     cpu_bf16: true
     max_gradient_norm: 1
     schedule: hold_then_decay
-    mirror: true
     quantise: true
     augment:
       horizontal_flip: 0.5

@@ -5,12 +5,14 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from tests.builders import DARK_IS_NODULE, encoded, simple_scan, thyroseg
+from tests.builders import DARK_IS_NODULE, ROOT, encoded, settings_with, simple_scan, thyroseg
 from thyroseg.inference.bundle import SHIPPED, Bundle
 from thyroseg.inference.prediction import predict_frame
+from thyroseg.reports.record import RunRecord
 from thyroseg.scans.frame import Frame
 from thyroseg.scans.reading import read_mask, read_still
 from thyroseg.scoring.image import ImageScore
+from thyroseg.training.settings import TrainSettings
 
 CONTENT = DARK_IS_NODULE.read_bytes()
 
@@ -49,6 +51,13 @@ def test_a_bad_bundle_is_refused_in_one_line(tmp_path, write, cause):
     )
     (line,) = result.stderr.splitlines()
     assert result.exit_code == 1 and cause in line and not (tmp_path / "out").exists()
+
+
+def test_the_accurate_recipe_is_the_one_that_trained_the_shipped_model():
+    recorded = RunRecord.read(ROOT / "metrics/accurate.json").settings
+    today = settings_with({"recipe": "accurate", "evaluate.test": False})
+    assert TrainSettings.model_validate(recorded["train"] | {"init_from": None}) == today.train
+    assert recorded["evaluate"] == today.evaluate.model_dump()
 
 
 def test_the_shipped_bundle_is_small_and_trained_on_tn3k():
