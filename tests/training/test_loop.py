@@ -58,7 +58,7 @@ def test_a_model_with_stochastic_depth_resumes_to_the_same_weights(
 
 def test_changed_settings_start_afresh(train, monkeypatch, capsys):
     stop_at_epoch_2(train, monkeypatch)
-    log, _ = train({"train.lr": 0.001})
+    log, _ = train({"train.lr": 0.0007})
     assert "resuming" not in capsys.readouterr().out and log.images_seen == 3 * 16
 
 
