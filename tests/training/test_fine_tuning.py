@@ -19,8 +19,7 @@ def test_fine_tuning_the_shipped_model_beats_training_from_nothing(store, tmp_pa
         loop.train(settings_with(short | start).train, store, tmp_path / "model", tmp_path / "r")
         for start in starts
     )
-    best_tuned, best_fresh = (log.history[log.best_epoch - 1].val_dice for log in (tuned, fresh))
-    assert best_tuned > max(0.75, best_fresh + 0.1)
+    assert tuned.history[-1].val_dice > max(0.75, fresh.history[-1].val_dice + 0.1)
     assert tuned.history[-1].train_loss < tuned.history[0].train_loss
 
 
