@@ -7,7 +7,7 @@ from matplotlib.lines import Line2D
 
 from thyroseg.reports.charts import NAMES, save_png, title
 from thyroseg.reports.record import RunRecord
-from thyroseg.scans.reading import read_mask
+from thyroseg.scans.reading import read_own_mask
 from thyroseg.sources.raw import read_manifest
 
 COLUMNS = 4
@@ -26,7 +26,7 @@ def draw_galleries(record: RunRecord, raw: Path, masks_folder: Path, folder: Pat
         for row, (rank, start) in zip(rows, starts.items(), strict=True):
             for axes, image in zip(row, ranked[start : start + count], strict=True):
                 grey, truth = samples[image.id].image_and_mask(raw)
-                predicted = read_mask(masks_folder / f"{image.id}.png")
+                predicted = read_own_mask(masks_folder / f"{image.id}.png")
                 axes.imshow(grey, cmap="gray", vmin=0, vmax=255)
                 for mask, colour in zip((truth, predicted), CONTOURS.values(), strict=True):
                     if mask.any():

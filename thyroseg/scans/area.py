@@ -1,4 +1,4 @@
-"""Finds the ultrasound picture inside a scanner frame with margins, text and scales."""
+"""Finds one ultrasound picture inside a scanner frame with margins, text and scales."""
 
 import math
 from dataclasses import dataclass
@@ -9,97 +9,96 @@ import cv2
 import numpy as np
 
 from thyroseg.scans.frame import Box
+from thyroseg.scans.tissue import THINNEST_TISSUE, tissue_patches
 
 SEARCH_SIDE = 1024
-MARGIN_TOLERANCE = 3
-FLAT_RUN = 15
-THINNEST_TISSUE = 13
-WIDEST_STROKE, STROKE_CONTRAST = 7, 110
-NEAR_BLACK = 25
 SMALLEST_SIDE = 24
+# A median over 9 x 9 of every fourth pixel leaves nothing of a letter.
+WIPE_STRIDE, WIPE_WINDOW = 4, 9
 
 
 @dataclass(frozen=True)
 class ScanArea:
     box: Box
-    hull: np.ndarray
-    """Convex outline of the tissue, (N, 2) as x, y in the frame. Text lies outside it."""
+    patches: tuple[np.ndarray, ...]
+    """Outlines of the tissue, each (N, 2) as x, y in the frame. Text lies outside them."""
 
     @classmethod
     def filling(cls, box: Box) -> Self:
         corners = cv2.convexHull(np.array([*product(box[::2], box[1::2])], np.int32))
-        return cls(box, corners.reshape(-1, 2))
+        return cls(box, (corners.reshape(-1, 2),))
+
+    @property
+    def hull(self) -> np.ndarray:
+        return cv2.convexHull(np.concatenate(self.patches)).reshape(-1, 2)
+
+    def moved(self, right: int, down: int) -> Self:
+        patches = tuple(patch + np.array([right, down], np.int32) for patch in self.patches)
+        return type(self)(self.box.moved(right, down), patches)
+
+    def tissue(self) -> np.ndarray:
+        """In the box: each patch from its top to its bottom, with any cyst or caliper between."""
+        tissue = np.zeros((self.box.height, self.box.width), bool)
+        rows, corner = np.arange(self.box.height)[:, None], (-self.box.left, -self.box.top)
+        for patch in self.patches:
+            filled = cv2.fillPoly(np.zeros(tissue.shape, np.uint8), [patch], (1,), offset=corner)
+            top, bottom = filled.argmax(0), len(filled) - filled[::-1].argmax(0)
+            tissue |= (rows >= top) & (rows < bottom) & filled.any(0)
+        return tissue
+
+    def without_text(self, grey: np.ndarray) -> np.ndarray:
+        """The box's pixels. Outside the tissue only broad shades are left, such as a shadow's."""
+        scan = self.box.of(grey)
+        stride = WIPE_STRIDE * search_step(grey)
+        # Mirrored, as a repeated border would fill the window with any letter that it cuts.
+        coarse = np.pad(scan[::stride, ::stride], WIPE_WINDOW, mode="reflect")
+        shades = cv2.medianBlur(coarse, WIPE_WINDOW)[(slice(WIPE_WINDOW, -WIPE_WINDOW),) * 2]
+        return np.where(self.tissue(), scan, cv2.resize(shades, scan.shape[::-1]))
+
+
+def search_step(grey: np.ndarray) -> int:
+    """A large frame is searched on every second or third pixel, which also shrinks its text."""
+    return math.ceil(max(grey.shape) / SEARCH_SIDE)
 
 
 def find_scan_area(grey: np.ndarray) -> ScanArea | None:
     """None where nothing looks like tissue, as in a blank picture or one with text alone."""
-    step = math.ceil(max(grey.shape) / SEARCH_SIDE)
+    step = search_step(grey)
+    return area_of(find_patches(grey, step), grey, step)
+
+
+def find_patches(grey: np.ndarray, step: int) -> list[np.ndarray]:
+    """Outlines in the frame, largest first."""
     if min(grey.shape) < SMALLEST_SIDE * step:
+        return []
+    patches = tissue_patches(np.ascontiguousarray(grey[::step, ::step]))
+    return sorted((p.reshape(-1, 2) * step for p in patches), key=cv2.contourArea, reverse=True)
+
+
+def area_of(patches: list[np.ndarray], grey: np.ndarray, step: int) -> ScanArea | None:
+    if not patches:
         return None
-    tissue = _tissue(np.ascontiguousarray(grey[::step, ::step]))
-    outlines, _ = cv2.findContours(tissue, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    if not outlines:
+    main, *others = patches
+    box = box_around([main, *(p for p in others if _belongs(p, main, step))], grey, step)
+    if min(box.width, box.height) < SMALLEST_SIDE:
         return None
-    main = max(outlines, key=cv2.contourArea)
-    parts = [outline for outline in outlines if outline is main or _belongs(outline, main)]
-    hull = cv2.convexHull(np.concatenate(parts)).reshape(-1, 2) * step
-    (left, top), (right, bottom) = hull.min(0).tolist(), (hull.max(0) + step).tolist()
-    box = Box(left, top, min(right, grey.shape[1]), min(bottom, grey.shape[0]))
-    return ScanArea(box, hull) if min(box.width, box.height) >= SMALLEST_SIDE else None
+    # A speck may be a bold word.
+    large = [p for p in others if cv2.contourArea(p) >= (3 * THINNEST_TISSUE * step) ** 2]
+    return ScanArea(box, (main, *(p for p in large if box.holds(box_around([p], grey, step)))))
 
 
-def _tissue(grey: np.ndarray) -> np.ndarray:
-    """Tissue differs from the margin, varies along a row, and comes in thick patches."""
-    # The median wipes out thin strokes, and the JPEG ringing that would fuse lines of text.
-    smooth, margin = cv2.medianBlur(grey, 5), _margin_level(grey)
-    lit = cv2.absdiff(smooth, np.full_like(smooth, margin)) > MARGIN_TOLERANCE
-    # Panels and grey-scale bars are lit, but constant along a row.
-    varies = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, _row(FLAT_RUN)) > 1
-    solid = cv2.morphologyEx((lit & varies).view(np.uint8), cv2.MORPH_CLOSE, _square(3))
-    solid[_strokes(grey, margin)] = 0
-    solid[_banner_rows(grey, margin)] = 0
-    return cv2.morphologyEx(solid, cv2.MORPH_OPEN, _square(THINNEST_TISSUE), borderValue=(0,))
+def box_around(patches: list[np.ndarray], grey: np.ndarray, step: int) -> Box:
+    points = np.concatenate(patches)
+    (left, top), (right, bottom) = points.min(0).tolist(), (points.max(0) + step).tolist()
+    return Box(left, top, min(right, grey.shape[1]), min(bottom, grey.shape[0]))
 
 
-def _strokes(grey: np.ndarray, margin: int) -> np.ndarray:
-    """Thin, bright, and beside a gap that is dark for three rows, which speckle seldom is."""
-    thin = cv2.morphologyEx(grey, cv2.MORPH_TOPHAT, _row(WIDEST_STROKE)) > STROKE_CONTRAST
-    gap = cv2.erode(cv2.dilate(grey, _row(3).T), _row(WIDEST_STROKE))
-    return thin & (gap < min(margin + NEAR_BLACK, 255))
-
-
-def _banner_rows(grey: np.ndarray, margin: int) -> np.ndarray:
-    """Rows that are mostly one bright level, end to end. Their text would pass for tissue."""
-    sampled = grey[:, 2::4].astype(np.int16)
-    level = np.median(sampled, axis=1, keepdims=True)
-    flat = np.abs(sampled - level) <= 1
-    is_banner = (level[:, 0] > NEAR_BLACK) & (flat.mean(1) > 0.5) & (flat[:, 0] | flat[:, -1])
-    return is_banner & (np.abs(level[:, 0] - margin) > MARGIN_TOLERANCE)
-
-
-def _margin_level(grey: np.ndarray) -> int:
-    """The grey level of most of the border, or black where no level dominates."""
-    border = np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]]).astype(int)
-    level = int(np.median(border))
-    return level if np.mean(np.abs(border - level) <= MARGIN_TOLERANCE) > 0.6 else 0
-
-
-def _belongs(part: np.ndarray, main: np.ndarray) -> bool:
-    """A dual view's other half belongs, as does tissue cut off by a cyst or a shadow."""
+def _belongs(part: np.ndarray, main: np.ndarray, step: int) -> bool:
+    """Tissue that a cyst or a shadow cuts off belongs."""
     x, _, width, height = cv2.boundingRect(part)
     main_x, _, main_width, main_height = cv2.boundingRect(main)
     share = cv2.contourArea(part) / cv2.contourArea(main)
     if share > 0.2 and min(width, height) > 0.25 * min(main_width, main_height):
         return True
-    in_same_columns = (
-        x >= main_x - THINNEST_TISSUE and x + width <= main_x + main_width + THINNEST_TISSUE
-    )
-    return share > 0.02 and in_same_columns
-
-
-def _square(side: int) -> np.ndarray:
-    return np.ones((side, side), np.uint8)
-
-
-def _row(length: int) -> np.ndarray:
-    return np.ones((1, length), np.uint8)
+    slack = THINNEST_TISSUE * step
+    return share > 0.02 and x >= main_x - slack and x + width <= main_x + main_width + slack

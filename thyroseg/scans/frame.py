@@ -15,6 +15,10 @@ class UnreadableScan(UserError):
     """The cause alone: the caller knows the file's name."""
 
 
+class NotAScan(UnreadableScan):
+    """A sound file of another kind, such as a report or a CT slice."""
+
+
 class Spacing(NamedTuple):
     """Millimetres a pixel."""
 
@@ -30,6 +34,15 @@ class Box(NamedTuple):
     right: int
     bottom: int
 
+    @classmethod
+    def around(cls, *boxes: "Box") -> "Box":
+        lefts, tops, rights, bottoms = zip(*boxes, strict=True)
+        return cls(min(lefts), min(tops), max(rights), max(bottoms))
+
+    @classmethod
+    def covering(cls, pixels: np.ndarray) -> "Box":
+        return cls(0, 0, pixels.shape[1], pixels.shape[0])
+
     @property
     def width(self) -> int:
         return self.right - self.left
@@ -38,40 +51,55 @@ class Box(NamedTuple):
     def height(self) -> int:
         return self.bottom - self.top
 
+    @property
+    def area(self) -> int:
+        return max(self.width, 0) * max(self.height, 0)
+
     def of(self, pixels: np.ndarray) -> np.ndarray:
         return pixels[self.top : self.bottom, self.left : self.right]
+
+    def moved(self, right: int, down: int) -> "Box":
+        return Box(self.left + right, self.top + down, self.right + right, self.bottom + down)
+
+    def overlap(self, other: "Box") -> "Box":
+        lefts, tops, rights, bottoms = zip(self, other, strict=True)
+        return Box(max(lefts), max(tops), min(rights), min(bottoms))
+
+    def holds(self, other: "Box") -> bool:
+        return self.overlap(other) == other
+
+
+class Calibration(NamedTuple):
+    box: Box
+    spacing: Spacing
+    source: str
+    """The DICOM attribute that gave it."""
 
 
 @dataclass(frozen=True)
 class Frame:
     grey: np.ndarray
-    calibration: tuple[tuple[Box, Spacing], ...] = ()
+    calibration: tuple[Calibration, ...] = ()
     number: int = 1
     count: int = 1
+    colour: np.ndarray | None = None
+    """(H, W, 3) RGB, where the file has colour."""
+    views: tuple[Box, ...] = ()
+    """The parts that the file says are 2D pictures, where it shows more than one thing."""
+    aspect: float = 1
+    """A pixel's height over its width, for where there is no calibration."""
+    patient: str | None = None
+    """A hash of the patient's id."""
 
-    def spacings_at(self, x: float, y: float) -> set[Spacing]:
+    def calibrations_at(self, x: float, y: float) -> list[Calibration]:
         """A dual view has a scale for each side, so the spacing depends on the place."""
-        return {
-            spacing
-            for box, spacing in self.calibration
-            if box.left <= x < box.right and box.top <= y < box.bottom
-        }
+        return [
+            each
+            for each in self.calibration
+            if each.box.left <= x < each.box.right and each.box.top <= y < each.box.bottom
+        ]
 
 
 def refuse_if_too_large(width: int, height: int) -> None:
     if width * height > MAX_MEGAPIXELS * 1_000_000:
         raise UnreadableScan(f"{width} x {height} pixels is {TOO_LARGE}")
-
-
-def to_eight_bits(pixels: np.ndarray) -> np.ndarray:
-    """Goes by the values, since files keep 10, 12 or 14 bits in 16 without saying so."""
-    if pixels.dtype == np.uint8:
-        return pixels
-    if not np.isfinite(pixels).all():
-        raise UnreadableScan("its pixels hold NaN or infinite values")
-    if pixels.min() < 0:
-        pixels = pixels.astype(np.float64) - float(pixels.min())
-    if pixels.dtype.kind == "f":
-        pixels = np.rint(pixels * 255 if pixels.max() <= 1 else pixels).astype(np.uint32)
-    bits = int(pixels.max()).bit_length()
-    return (pixels >> max(bits + bits % 2 - 8, 0)).astype(np.uint8)

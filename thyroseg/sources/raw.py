@@ -1,4 +1,4 @@
-"""`data/raw`: the layout that every source writes and every later stage reads."""
+"""The layout that every source writes and every later stage reads."""
 
 import hashlib
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 
 from thyroseg.frozen import Frozen
 from thyroseg.scans.frame import Box
-from thyroseg.scans.reading import read_mask, read_still
+from thyroseg.scans.reading import read_own_mask, read_still
 from thyroseg.sources.settings import FOLDS
 
 MANIFEST = "manifest.json"
@@ -31,8 +31,11 @@ class Sample:
     box: Box | None = None
     """Its scan area, where the frame around it was blanked, as a second search could differ."""
 
+    def image(self, raw: Path) -> np.ndarray:
+        return read_still(raw / "images" / self.file)
+
     def image_and_mask(self, raw: Path) -> tuple[np.ndarray, np.ndarray]:
-        return read_still(raw / "images" / self.file), read_mask(raw / "masks" / self.file)
+        return self.image(raw), read_own_mask(raw / "masks" / self.file)
 
 
 class Manifest(Frozen):

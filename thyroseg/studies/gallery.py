@@ -2,7 +2,7 @@
 
 from matplotlib.figure import Figure
 
-from thyroseg.scans.reading import read_mask, read_still
+from thyroseg.scans.reading import read_own_mask, read_still
 from thyroseg.studies.examples import example_file, example_ids
 from thyroseg.studies.results import Result
 
@@ -19,11 +19,11 @@ def masks_side_by_side(title: str, results: list[Result]) -> Figure | None:
     for panels, name in zip(grid, names, strict=True):
         pictures = [
             ("scan", read_still(example_file(first, name, "image")) / 255),
-            ("true mask", read_mask(example_file(first, name, "truth"))),
+            ("true mask", read_own_mask(example_file(first, name, "truth"))),
         ]
         for row in shown:
             file = example_file(row.runs[0].examples_folder, name, "predicted", row.epoch)
-            pictures.append((row.label, read_mask(file)))
+            pictures.append((row.label, read_own_mask(file)))
         for axes, (label, pixels) in zip(panels, pictures, strict=True):
             axes.imshow(pixels, cmap="gray", vmin=0, vmax=1)
             axes.set(xticks=[], yticks=[])

@@ -4,9 +4,9 @@ import hashlib
 from collections import defaultdict
 from typing import Literal, NamedTuple
 
+from thyroseg.scans.likeness import similar_pairs
 from thyroseg.sources.folder.findings import DUPLICATES, LEFT_OUT, SPLITS, Findings
 from thyroseg.sources.folder.layout import SplitName
-from thyroseg.sources.folder.likeness import similar_pairs
 from thyroseg.sources.folder.survey import Scan
 from thyroseg.sources.folder.table import Listing
 from thyroseg.sources.settings import FOLDS

@@ -13,9 +13,9 @@ from thyroseg.progress import tracked
 from thyroseg.scans.area import find_scan_area
 from thyroseg.scans.frame import Box
 from thyroseg.scans.labels import same_label
+from thyroseg.scans.likeness import signature
 from thyroseg.sources.folder.findings import LABELS, UNREADABLE, Findings
 from thyroseg.sources.folder.layout import Pair
-from thyroseg.sources.folder.likeness import signature
 from thyroseg.sources.folder.pairs import BadPair, LabelledFrame, labelled_frames
 
 PICTURE_DIGITS, MASK_DIGITS = 12, 4

@@ -19,11 +19,13 @@ def signature(grey: np.ndarray, area: ScanArea) -> bytes:
     Each holds whether a cell is brighter or darker than its neighbours. By sign alone, the strong
     edges that unrelated scans share, such as the skin's, count for no more than faint tissue.
     """
-    tissue, box = np.zeros(grey.shape, np.uint8), area.box
-    cv2.fillConvexPoly(tissue, area.hull, (1,))
-    in_box = _signs(box.of(grey), box.of(tissue))
+    tissue, in_box = _within_hull(grey, area), signs_in(grey, area)
     views = np.stack([in_box, _signs(grey, tissue) if tissue.mean() > 0.5 else in_box])
     return np.packbits([views > 0, views < 0]).tobytes()
+
+
+def signs_in(grey: np.ndarray, area: ScanArea) -> np.ndarray:
+    return _signs(area.box.of(grey), area.box.of(_within_hull(grey, area)))
 
 
 def similar_pairs(signatures: Sequence[bytes]) -> Iterator[tuple[int, int, float]]:
@@ -46,6 +48,10 @@ def similar_pairs(signatures: Sequence[bytes]) -> Iterator[tuple[int, int, float
             for row, column in np.argwhere(cosines.max(0) >= THRESHOLD).tolist():
                 if top + row < left + column:
                     yield top + row, left + column, float(cosines[:, row, column].max())
+
+
+def _within_hull(grey: np.ndarray, area: ScanArea) -> np.ndarray:
+    return cv2.fillConvexPoly(np.zeros(grey.shape, np.uint8), area.hull, (1,))
 
 
 def _cells(pixels: np.ndarray) -> np.ndarray:

@@ -1,0 +1,54 @@
+"""A DICOM file's frames in 8 bits, as a viewer shows them, on one scale for the whole loop."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from pydicom import Dataset
+from pydicom.pixels import apply_color_lut
+
+from thyroseg.scans.depth import Scale
+from thyroseg.scans.dicom.decoding import decoded
+from thyroseg.scans.dicom.groups import holder_of
+
+
+def displayed(dataset: Dataset, count: int, as_mask: bool) -> Iterator[np.ndarray]:
+    frames, kind = decoded(dataset, count), dataset.PhotometricInterpretation
+    if kind == "PALETTE COLOR":
+        palette = _palette(dataset)
+        return (palette[pixels] for pixels in frames)
+    window = _window(dataset) if kind.startswith("MONOCHROME") and not as_mask else None
+    if window and _fits(window, next(decoded(dataset, count))):
+        frames = map(window.applied, frames)
+    elif dataset.BitsAllocated > 8 or dataset.get("PixelRepresentation"):
+        frames = map(Scale.of(decoded(dataset, count), as_mask).applied, frames)
+    return (255 - pixels for pixels in frames) if kind == "MONOCHROME1" else frames
+
+
+def _palette(dataset: Dataset) -> np.ndarray:
+    """Its entries have 16 bits as a rule, of which some makers fill only 8."""
+    indices = np.arange(2**dataset.BitsStored, dtype=f"u{dataset.BitsAllocated // 8}")
+    colours = apply_color_lut(indices, dataset)[..., :3]
+    return Scale.of([colours], as_mask=True).applied(colours)
+
+
+def _window(dataset: Dataset) -> Scale | None:
+    """The first, in stored values."""
+    window = holder_of(dataset, "FrameVOILUTSequence")
+    if window.get("WindowCenter") is None or window.get("WindowWidth") is None:
+        return None
+    centre, width = (
+        float(np.ravel(window[key].value)[0]) for key in ("WindowCenter", "WindowWidth")
+    )
+    rescale = holder_of(dataset, "PixelValueTransformationSequence")
+    slope, intercept = rescale.get("RescaleSlope") or 1, rescale.get("RescaleIntercept") or 0
+    shown = Scale.of_window(centre, width)
+    return Scale((shown.black - intercept) / slope, shown.step / slope) if width > 1 else None
+
+
+def _fits(window: Scale, pixels: np.ndarray) -> bool:
+    """A converter's stock window, made for another depth, leaves the tissue black or white."""
+    tissue = pixels[(pixels > pixels.min()) & (pixels < pixels.max()) & (pixels != pixels[0, 0])]
+    if not tissue.size:
+        return True
+    middle, bright = window.applied(np.percentile(tissue, [50, 95]))
+    return bool(middle < 255 and bright >= 20)

@@ -1,0 +1,21 @@
+"""A patient's id as a hash, which is the same however a scanner or a spreadsheet wrote the id."""
+
+import hashlib
+import re
+import unicodedata
+
+# What anonymisers and scanners leave in place of an id.
+NOBODY = re.compile(r"|[-_.?*x]+|anon(ym(ous|i[sz]ed)?)?|unknown|none|null|#?n/?a|no ?id|removed")
+
+
+def patient_hash(given: str) -> str | None:
+    name = as_typed(unicodedata.normalize("NFC", given).casefold().strip())
+    if NOBODY.fullmatch(name):
+        return None
+    return hashlib.sha256(f"patient {name}".encode(errors="replace")).hexdigest()
+
+
+def as_typed(text: str) -> str:
+    """A spreadsheet saves 007 as 7, and pandas saves 7 as 7.0."""
+    number = re.fullmatch(r"0*(\d+)(?:[.,]00?)?", text)
+    return number[1] if number else text

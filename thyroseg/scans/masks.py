@@ -1,0 +1,67 @@
+"""Masks from a user's files, refused where they cannot be the filled shape of a nodule."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from thyroseg.errors import UserError
+from thyroseg.scans.frame import UnreadableScan
+from thyroseg.scans.labels import RINGING, label_values, only_label
+from thyroseg.scans.reading import read_still
+from thyroseg.scans.shapes import border_of, outlines_of, square
+from thyroseg.scans.tissue import is_rough
+
+MOST_OF_BORDER, MOST_OF_PICTURE = 0.6, 0.95
+# JPEG rings for up to 8 pixels on each side of an edge.
+WIDER_THAN_RINGING = 25
+DASH_GAP, SMALLEST_OUTLINE = 7, 150
+
+
+def read_mask(path: Path) -> np.ndarray:
+    """True on the nodule, from a mask saved as 0/1, 0/255, in one colour, or as JPEG."""
+    levels = read_still(path, as_mask=True)
+    try:
+        refuse_a_scan(levels)
+        if len(values := label_values(levels)) > 1:
+            listed = ", ".join(map(str, [0, *values]))
+            raise UnreadableScan(f"holds several labels ({listed}); save the nodule's alone")
+        mask = only_label(levels)
+        refuse_odd_shapes(mask)
+    except UnreadableScan as cause:
+        raise UserError(f"{path}: {cause}") from None
+    return mask
+
+
+def refuse_a_scan(levels: np.ndarray) -> None:
+    between = (levels > RINGING // 4) & (levels < 255 - RINGING // 4)
+    if np.count_nonzero(between) < WIDER_THAN_RINGING**2:
+        return
+    texture = cv2.morphologyEx(
+        (between & is_rough(levels, 5)).view(np.uint8), cv2.MORPH_CLOSE, square(5)
+    )
+    if cv2.erode(texture, square(WIDER_THAN_RINGING), borderValue=(0,)).any():
+        raise UnreadableScan("the mask shows the scan itself; save the nodule alone, filled in")
+
+
+def refuse_odd_shapes(mask: np.ndarray) -> None:
+    if border_of(mask).mean() > MOST_OF_BORDER or mask.mean() > MOST_OF_PICTURE:
+        raise UnreadableScan(
+            "the mask covers the picture from edge to edge; save the nodule in white on black"
+        )
+    joined = cv2.dilate(mask.view(np.uint8), square(DASH_GAP)).view(bool)
+    if any(_is_a_line(mask, outline) for outline in outlines_of(joined)):
+        raise UnreadableScan("the mask is an outline; save it filled in")
+
+
+def _is_a_line(mask: np.ndarray, outline: np.ndarray) -> bool:
+    """Closed or not, a line is thin, and leaves most of what it runs round empty."""
+    left, top, width, height = cv2.boundingRect(outline)
+    own = np.zeros((height, width), np.uint8)
+    cv2.fillPoly(own, [outline], (1,), offset=(-left, -top))
+    own &= mask[top : top + height, left : left + width]
+    enclosed = cv2.contourArea(cv2.convexHull(cv2.findNonZero(own)))
+    if enclosed < SMALLEST_OUTLINE or own.sum() > 0.6 * enclosed:
+        return False
+    half_thickness = cv2.distanceTransform(np.pad(own, 1), cv2.DIST_L2, 3).max()
+    return bool(half_thickness < 0.25 * np.sqrt(enclosed / np.pi))

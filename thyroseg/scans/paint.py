@@ -1,0 +1,97 @@
+"""From a mask's picture, in whatever colours and layers, to label values on a background of 0."""
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from thyroseg.scans.frame import UnreadableScan
+from thyroseg.scans.labels import RINGING, SMALLEST_PATCH, same_label
+from thyroseg.scans.shapes import border_of, square
+
+Colour = tuple[int, int, int]
+# Of the border. A nodule may touch the edge, but it does not run all the way round.
+BACKGROUND_SHARE = 0.9
+MOST_COLOURS = 16
+
+
+def painted_levels(image: Image.Image) -> tuple[np.ndarray, np.ndarray | None]:
+    """The values, and the colours that they stand for where the mask was painted in colour."""
+    if image.mode in ("1", "L") and not image.has_transparency_data:
+        return _on_black(np.asarray(image.convert("L"))), None
+    rgba = np.asarray(image.convert("RGBA"))
+    rgb, alpha = rgba[..., :3], rgba[..., 3]
+    is_layer = alpha.min() == 0 < alpha.max()
+    if is_layer:
+        shown = np.where(alpha[..., None] > alpha.max() // 2, rgb, 0)
+        if (shown[alpha > alpha.max() // 2] < RINGING).all():  # Black paint.
+            return alpha, None
+        rgb = shown
+    if np.ptp(rgb, axis=-1).max() < (RINGING if rgb.max() > RINGING else 1):
+        return _on_black(_grey(rgb)), None
+    if image.mode == "P" and _index_0_is_background(indices := np.asarray(image), rgb):
+        return indices, None
+    rgb = _without_background(rgb)
+    colours = colours_in(rgb)
+    for number, (value, colour) in enumerate(colours):
+        for other_value, other in colours[:number]:
+            if same_label(value, other_value):
+                raise UnreadableScan(shared_grey(other, colour))
+    return _grey(rgb), rgb
+
+
+def colours_in(rgb: np.ndarray) -> list[tuple[int, Colour]]:
+    """Each colour but black that fills a patch, after its grey level."""
+    spread = cv2.morphologyEx(np.ascontiguousarray(rgb), cv2.MORPH_GRADIENT, square(5)).max(-1)
+    left = rgb[(spread <= RINGING // 4) & (rgb.max(-1) > RINGING)].astype(int)
+    found: list[tuple[int, Colour]] = []
+    while len(left) >= SMALLEST_PATCH and len(found) < MOST_COLOURS:
+        red, green, blue = left[len(left) // 2].tolist()
+        is_same = np.abs(left - (red, green, blue)).max(-1) <= RINGING
+        if is_same.sum() >= SMALLEST_PATCH:
+            grey = _grey(np.array([[(red, green, blue)]], np.uint8))
+            found.append((int(grey[0, 0]), (red, green, blue)))
+        left = left[~is_same]
+    return found
+
+
+def same_colour(one: Colour, other: Colour) -> bool:
+    return bool(np.abs(np.subtract(one, other)).max() <= RINGING)
+
+
+def shared_grey(one: Colour, other: Colour) -> str:
+    first, second = sorted(f"#{bytes(colour).hex()}" for colour in (one, other))
+    return (
+        f"the colours {first} and {second} are two labels of one brightness; "
+        "save the nodule's alone, or save label numbers"
+    )
+
+
+def _grey(rgb: np.ndarray) -> np.ndarray:
+    return np.asarray(Image.fromarray(rgb).convert("L"))
+
+
+def _on_black(grey: np.ndarray) -> np.ndarray:
+    """Turns black on white round."""
+    is_white = border_of(grey) > 255 - RINGING
+    return 255 - grey if is_white.mean() >= BACKGROUND_SHARE and grey.min() < 128 else grey
+
+
+def _index_0_is_background(indices: np.ndarray, rgb: np.ndarray) -> bool:
+    black_is_another = (~rgb.any(-1) & (indices > 0)).any()
+    another_surrounds = np.bincount(border_of(indices), minlength=2)[1:].max()
+    return not black_is_another and another_surrounds < BACKGROUND_SHARE * len(border_of(indices))
+
+
+def _without_background(rgb: np.ndarray) -> np.ndarray:
+    """A colour that runs round the border becomes black, unless it is all that there is."""
+    border = border_of(rgb).astype(int)
+    ground = np.median(border, axis=0)
+    surrounds = (np.abs(border - ground).max(-1) <= RINGING).mean() >= BACKGROUND_SHARE
+    distance = np.abs(rgb - ground).max(-1)
+    if not surrounds or ground.max() <= RINGING or distance.max() <= RINGING:
+        return rgb
+    painted = np.where(rgb.max(-1, keepdims=True) > RINGING, rgb, np.uint8(255))
+    # Half way to the nearest paint, where an edge is soft.
+    distances = [np.abs(colour - ground).max() for _, colour in colours_in(painted)]
+    nearest = min((each for each in distances if each > RINGING), default=distance.max())
+    return np.where((distance > nearest / 2)[..., None], painted, np.uint8(0))

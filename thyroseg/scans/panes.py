@@ -1,0 +1,95 @@
+"""Splits a frame into its ultrasound pictures: one as a rule, and two in a dual view."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from thyroseg.scans.area import ScanArea, area_of, box_around, find_patches, search_step
+from thyroseg.scans.frame import Box
+from thyroseg.scans.seams import TALL, level_seam, starts_abruptly, upright_seam
+
+SMALLEST_PANE = 64
+# A thumbnail is under half as wide as the main picture, and under this or an eighth of the frame.
+WIDEST_THUMBNAIL = 240
+MOST_CUTS = 3
+
+
+def find_panes(grey: np.ndarray, views: Sequence[Box] = ()) -> list[ScanArea]:
+    """Left to right and top to bottom. `views` are the parts that a DICOM file names."""
+    panes = [pane for view in views or [Box.covering(grey)] for pane in _within(view, grey)]
+    widest = max((pane.box.width for pane in panes), default=0)
+    least = 0 if views else min(widest / 2, max(WIDEST_THUMBNAIL, grey.shape[1] / 8))
+    return [pane for pane in panes if pane.box.width >= least]
+
+
+def _within(view: Box, frame: np.ndarray, cuts_left: int = MOST_CUTS) -> list[ScanArea]:
+    grey = view.of(frame)
+    step = search_step(grey)
+    patches = find_patches(grey, step)
+    if patches and cuts_left and (halves := _halves(grey, patches, step)):
+        sides = [_within(half.moved(*view[:2]), frame, cuts_left - 1) for half in halves]
+        if all(sides):
+            return [*sides[0], *sides[1]]
+    area = area_of(patches, grey, step)
+    return [area.moved(*view[:2])] if area else []
+
+
+def _halves(grey: np.ndarray, patches: list[np.ndarray], step: int) -> tuple[Box, Box] | None:
+    large = [p for p in patches if cv2.contourArea(p) > 0.04 * cv2.contourArea(patches[0])]
+    boxes = [box_around([patch], grey, step) for patch in large]
+    extent, whole = Box.around(*boxes), Box.covering(grey)
+    if min(extent.width, extent.height) < SMALLEST_PANE:
+        return None
+    tissue = extent.of(grey)[::step, ::step]
+    x = y = None
+    if extent.width >= 2 * SMALLEST_PANE and (column := upright_seam(tissue)):
+        x = extent.left + column * step
+    if x := _upright_gap(boxes, grey) or x:
+        return whole._replace(right=x), whole._replace(left=x)
+    if extent.height >= 2 * SMALLEST_PANE and (line := level_seam(tissue)):
+        y = extent.top + line * step
+    if y := y or _level_gap(boxes, grey):
+        return whole._replace(bottom=y), whole._replace(top=y)
+    return None
+
+
+def _upright_gap(boxes: list[Box], grey: np.ndarray) -> int | None:
+    """No shadow reaches up through the skin, so columns that are empty throughout part two."""
+    for left, right in _sides(boxes):
+        both = Box.around(left, right)
+        gap = both._replace(left=left.right, right=right.left)
+        if (column := _empty_column(gap.of(grey))) is not None:
+            return gap.left + column
+    return None
+
+
+def _level_gap(boxes: list[Box], grey: np.ndarray) -> int | None:
+    """A large cyst can leave rows empty too, so it also takes a tall shape or a second skin."""
+    turned = [Box(box.top, box.left, box.bottom, box.right) for box in boxes]
+    for upper, lower in _sides(turned):
+        both = Box.around(upper, lower)
+        gap = both._replace(left=upper.right, right=lower.left)
+        if (line := _empty_column(gap.of(grey.T))) is not None:
+            below = lower._replace(left=gap.left + line).of(grey.T).T
+            if both.width > TALL * both.height or starts_abruptly(below):
+                return gap.left + line
+    return None
+
+
+def _sides(boxes: list[Box]) -> list[tuple[Box, Box]]:
+    """Each way to part the boxes into those left and those right of some column."""
+    ordered = sorted(boxes)
+    pairs = [(Box.around(*ordered[:n]), Box.around(*ordered[n:])) for n in range(1, len(boxes))]
+    return [
+        (left, right)
+        for left, right in pairs
+        if left.right < right.left and min(left.width, right.width) >= SMALLEST_PANE
+    ]
+
+
+def _empty_column(gap: np.ndarray) -> int | None:
+    """The last one. A few ticks or letters may lie in it."""
+    low, high = np.percentile(gap, [5, 95], axis=0)
+    empty = np.flatnonzero(high - low <= 4)
+    return int(empty[-1]) if empty.size else None

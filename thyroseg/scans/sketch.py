@@ -1,0 +1,35 @@
+"""A 256-bit hash of how a scan looks. A copy that was resized or saved again has nearly the same.
+
+Bundles store these, so the way that they are made is part of the bundle's format.
+"""
+
+import hashlib
+from functools import cache
+
+import numpy as np
+
+from thyroseg.scans.area import ScanArea, find_scan_area
+from thyroseg.scans.frame import Box
+from thyroseg.scans.likeness import SIDE, signs_in
+
+BYTES = 32
+# Unrelated scans differ in about 128.
+MOST_BITS_APART = 56
+
+
+def sketch_of(grey: np.ndarray) -> bytes:
+    area = find_scan_area(grey) or ScanArea.filling(Box.covering(grey))
+    return np.packbits(_directions() @ signs_in(grey, area).ravel() > 0).tobytes()
+
+
+def is_among(sketch: bytes, sketches: bytes) -> bool:
+    ours, theirs = (np.frombuffer(each, np.uint64).reshape(-1, 4) for each in (sketch, sketches))
+    return bool((np.bitwise_count(theirs ^ ours).sum(1) <= MOST_BITS_APART).any())
+
+
+@cache
+def _directions() -> np.ndarray:
+    """From a hash, since NumPy's random numbers may change between its releases."""
+    stream = hashlib.shake_256(b"thyroseg sketch 1").digest(BYTES * SIDE**2)
+    bits = np.unpackbits(np.frombuffer(stream, np.uint8)).reshape(8 * BYTES, SIDE**2)
+    return 2 * bits.astype(np.float32) - 1
