@@ -14,7 +14,8 @@ from thyroseg.config import read_params, resolve, with_overrides
 from thyroseg.models.blocks.gland_guided import GlandGuided
 from thyroseg.models.segmenter import load_segmenter
 from thyroseg.scans.grid import resize_to_square, to_model_input
-from thyroseg.sources.phantom import generate_phantoms, make_phantom
+from thyroseg.sources.anatomy import make_phantom
+from thyroseg.sources.phantom import generate_phantoms
 from thyroseg.training import loop
 from thyroseg.training.log import weights_file
 from thyroseg.training.preprocessing import build_store

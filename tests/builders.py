@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 
 from thyroseg.cli import app
 from thyroseg.config import Params, resolve
-from thyroseg.sources.phantom import make_phantom
+from thyroseg.sources.anatomy import make_phantom
 
 ROOT = Path(__file__).parents[1]
 FIXTURES = ROOT / "tests" / "fixtures"

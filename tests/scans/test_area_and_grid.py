@@ -8,7 +8,7 @@ from tests.builders import ellipse, scan_of
 from thyroseg.scans.area import find_scan_area
 from thyroseg.scans.grid import resize_to_square, to_mask, to_model_input
 from thyroseg.scans.reading import read_still
-from thyroseg.sources.phantom import make_phantom
+from thyroseg.sources.anatomy import make_phantom
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -22,9 +22,9 @@ from tests.builders import (
 )
 from thyroseg.scans.area import find_scan_area
 from thyroseg.scans.grid import to_model_input
-from thyroseg.sources.folder.likeness import signature, similar_pairs
+from thyroseg.scans.likeness import signature, similar_pairs
+from thyroseg.sources.anatomy import make_phantom
 from thyroseg.sources.folder.source import audit_folder, fetch_folder
-from thyroseg.sources.phantom import make_phantom
 
 SEEDS = range(12)
 
