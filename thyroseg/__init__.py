@@ -1,3 +1,3 @@
 """Train, compare and run models that segment thyroid nodules in ultrasound."""
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"

@@ -9,6 +9,7 @@ import typer
 
 from thyroseg import __version__
 from thyroseg.errors import errors_as_one_line
+from thyroseg.single_options import SingleOptions
 
 app = typer.Typer(
     help="Segment and measure thyroid nodules in ultrasound. For research only.",
@@ -16,10 +17,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-ModelOption = Annotated[
-    Path | None,
-    typer.Option(metavar="BUNDLE", help="A model bundle, in place of the one trained on TN3K."),
-]
+command = app.command(cls=SingleOptions)
+ModelOption = Annotated[str, typer.Option(help="accurate, fast, or the path of a model bundle.")]
 FolderArgument = Annotated[Path, typer.Argument(help="A folder of scans and their masks.")]
 LabelOption = Annotated[
     list[int] | None,
@@ -43,13 +42,13 @@ def _options(
     """Typer takes the options that come before a subcommand from this signature."""
 
 
-@app.command()
+@command
 def predict(
     inputs: Annotated[
         list[Path], typer.Argument(help="Scans, or folders of them.", readable=False)
     ],
     out: Annotated[Path, typer.Option(help="Where to write masks/, overlays/ and nodules.csv.")],
-    model: ModelOption = None,
+    model: ModelOption = "accurate",
     spacing: Annotated[
         str | None,
         typer.Option(
@@ -61,32 +60,32 @@ def predict(
 ) -> None:
     """Outline and measure the nodules in PNG, JPEG, BMP, TIFF and DICOM files."""
     from thyroseg.inference.batch import predict_files
-    from thyroseg.inference.bundle import SHIPPED, Bundle
+    from thyroseg.inference.bundle import Bundle, bundle_path
     from thyroseg.inference.measurement import parse_spacing
 
     with errors_as_one_line():
         millimetres = None if spacing is None else parse_spacing(spacing)
-        tally = predict_files(inputs, out, Bundle(model or SHIPPED), millimetres)
-    print(f"files done: {tally.done}, failed: {tally.failed}; nodules: {tally.nodules}; in {out}")
+        tally = predict_files(inputs, out, Bundle(bundle_path(model)), millimetres)
+    print(*tally.lines(out), sep="\n")
     if tally.failed:
         raise typer.Exit(1)
 
 
-@app.command()
+@command
 def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
     host: Annotated[str, typer.Option(help="There is no login: share it with care.")] = "127.0.0.1",
-    model: ModelOption = None,
+    model: ModelOption = "accurate",
 ) -> None:
     """Serve a web page to drop scans into."""
     from thyroseg.inference import server
-    from thyroseg.inference.bundle import SHIPPED, Bundle
+    from thyroseg.inference.bundle import Bundle, bundle_path
 
     with errors_as_one_line():
-        server.serve(Bundle(model or SHIPPED), host, port)
+        server.serve(Bundle(bundle_path(model)), host, port)
 
 
-@app.command()
+@command
 def score(
     predicted: Annotated[Path, typer.Argument(help="A folder of predicted masks.")],
     truth: Annotated[Path, typer.Argument(help="A folder of true masks with the same stems.")],
@@ -100,23 +99,23 @@ def score(
         _print_metrics(summarise(score_folders(predicted, truth)), as_json)
 
 
-@app.command()
+@command
 def evaluate(
     folder: FolderArgument,
-    model: ModelOption = None,
+    model: ModelOption = "accurate",
     label: LabelOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Score a trained model on every scan in a folder, without training."""
-    from thyroseg.inference.bundle import SHIPPED, Bundle
+    from thyroseg.inference.bundle import Bundle, bundle_path
     from thyroseg.inference.folder_scores import score_bundle
     from thyroseg.scoring.summary import summarise
 
     with errors_as_one_line():
-        _print_metrics(summarise(score_bundle(Bundle(model or SHIPPED), folder, label)), as_json)
+        _print_metrics(summarise(score_bundle(Bundle(bundle_path(model)), folder, label)), as_json)
 
 
-@app.command()
+@command
 def audit(folder: FolderArgument, label: LabelOption = None) -> None:
     """List every problem that would stop training on a folder."""
     from thyroseg.sources.folder.source import audit_folder
@@ -125,7 +124,7 @@ def audit(folder: FolderArgument, label: LabelOption = None) -> None:
         audit_folder(folder, label).report()
 
 
-@app.command()
+@command
 def lookup(
     folder: FolderArgument,
     ids: Annotated[
@@ -140,7 +139,7 @@ def lookup(
         print(*audit_folder(folder, label).lines_for(ids), sep="\n")
 
 
-@app.command()
+@command
 def average(
     start_share: Annotated[
         float, typer.Option(min=0, max=1, help="The weight of the model that the run started from.")
@@ -157,7 +156,7 @@ def average(
         average_last_run(start_share, test)
 
 
-@app.command()
+@command
 def check(
     base: Annotated[str, typer.Argument(help="A git revision, such as origin/main.")],
     tolerance: Annotated[
@@ -179,7 +178,7 @@ def _print_metrics(metrics: dict[str, int | float], as_json: bool) -> None:
     print(json.dumps(metrics, indent=2) if as_json else lines)
 
 
-@app.command()
+@command
 def study(
     names: Annotated[
         list[str],
@@ -209,7 +208,7 @@ def study(
         raise typer.Exit(1)
 
 
-@app.command()
+@command
 def report(
     out: Annotated[Path, typer.Option(help="The page to write.")] = Path("build/report.html"),
 ) -> None:
@@ -224,7 +223,7 @@ def report(
     print(out)
 
 
-@app.command()
+@command
 def init(
     folder: Annotated[Path, typer.Argument(help="A new or empty folder.")],
     demo: Annotated[

@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -11,7 +11,7 @@ R = TypeVar("R")
 WORKERS = min(os.cpu_count() or 1, 8)
 
 
-def in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+def in_threads(work: Callable[[T], R], items: Iterable[T]) -> Generator[R, None, None]:
     """Like `map`, in order. Unlike `Executor.map`, it holds only a few results at a time."""
     with ThreadPoolExecutor(WORKERS) as pool:
         pending: deque[Future[R]] = deque()

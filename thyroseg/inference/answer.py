@@ -20,11 +20,12 @@ MAX_FRAMES, MAX_TOTAL_MEGAPIXELS = 1000, 1000
 
 
 def answer(
-    file: BinaryIO, filename: str, bundle: Bundle, spacing: Spacing | None
+    file: BinaryIO, filename: str, bundle: Bundle, spacing: Spacing | None, mask_stem: str
 ) -> dict[str, Any]:
+    """With a `mask_stem`, masks are named as a browser can save them: without a folder."""
     name = PurePosixPath(filename.replace("\\", "/")).name or "scan"
     rows, frames, pixels = [], [], 0
-    for frame in read_frames(file):
+    for frame in read_frames(file, name=name):
         expected_pixels = pixels + frame.grey.size * (frame.count - frame.number + 1)
         if frame.count > MAX_FRAMES or expected_pixels > MAX_TOTAL_MEGAPIXELS * 1_000_000:
             raise UserError(
@@ -33,14 +34,18 @@ def answer(
             )
         pixels += frame.grey.size
         prediction = predict_frame(bundle, frame, spacing)
-        stem = frame_stem(without_extension(PurePosixPath(name)), frame)
-        rows += rows_of(prediction, name, mask_name(stem))
+        stem = frame_stem(mask_stem or without_extension(PurePosixPath(name)), frame)
+        # Not the scan's own name, which a save beside the scan could replace.
+        mask = f"{stem}_mask.png" if mask_stem else mask_name(stem)
+        rows += rows_of(prediction, name, mask, bundle.name)
         frames.append(
             {
                 "frame": frame.number,
                 "box": prediction.box._asdict(),
                 "scan": _data_url("image/jpeg", scan_jpeg(prediction)),
-                "mask": _data_url("image/png", mask_png(prediction)),
+                "mask": _data_url("image/png", mask_png(prediction))
+                if prediction.has_mask
+                else None,
                 "outlines": [nodule.outline.tolist() for nodule in prediction.nodules],
             }
         )

@@ -1,22 +1,29 @@
 """`thyroseg predict`: files and folders in; masks, overlays and a table out."""
 
 import os
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path, PurePath
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
 
-from thyroseg.atomic import atomic_file
-from thyroseg.errors import UserError, print_error
+from thyroseg.errors import UserError, print_error, printable
 from thyroseg.inference.bundle import Bundle
-from thyroseg.inference.naming import Job, frame_stem, name_jobs
-from thyroseg.inference.output_folder import OutputFolder, mask_name
+from thyroseg.inference.journal import Entry, digest_of, is_output
+from thyroseg.inference.naming import Input, Job, frame_stem, name_jobs
+from thyroseg.inference.output_folder import OutputFolder, mask_name, opened, overlay_name
+from thyroseg.inference.pictures import mask_png, overlay_jpeg
 from thyroseg.inference.prediction import predict_frame
-from thyroseg.inference.rows import HEADER, Row, csv_lines, rows_of
+from thyroseg.inference.rows import Row, csv_lines, rows_of
 from thyroseg.parallel import in_threads
 from thyroseg.progress import tracked
-from thyroseg.scans.frame import Spacing, UnreadableScan
+from thyroseg.scans.frame import NotAScan, Spacing, UnreadableScan
 from thyroseg.scans.listing import files_under, is_litter
 from thyroseg.scans.reading import read_frames
+
+
+class Corrected(UserError):
+    """Someone has worked on this scan's earlier results."""
 
 
 @dataclass
@@ -24,72 +31,96 @@ class Tally:
     done: int = 0
     failed: int = 0
     nodules: int = 0
+    unmeasured: int = 0
+    """Rows without a scan, or with colour over it."""
+    passed_over: dict[str, list[Path]] = field(default_factory=lambda: defaultdict(list))
+    """By cause."""
+
+    def lines(self, out: Path) -> list[str]:
+        causes = [
+            f"passed over, {cause}: {first}" + (f" and {len(more)} more" if more else "")
+            for cause, (first, *more) in self.passed_over.items()
+        ]
+        passed_over = sum(map(len, self.passed_over.values()))
+        files = f"files done: {self.done}, failed: {self.failed}"
+        files += f", passed over: {passed_over}" if passed_over else ""
+        nodules = f"nodules: {self.nodules}"
+        nodules += f", pictures not measured: {self.unmeasured}" if self.unmeasured else ""
+        return [*map(printable, causes), f"{files}; {nodules}; in {out}"]
 
 
 def predict_files(
-    inputs: Sequence[Path], out: Path, bundle: Bundle, spacing: Spacing | None
+    given: Sequence[Path], out: Path, bundle: Bundle, spacing: Spacing | None
 ) -> Tally:
     """A file that fails is named on standard error, and the rest go on."""
-    folder = OutputFolder(out)
-    jobs = name_jobs(_find_files(inputs, folder))
-    folder.claim()
-    tally = Tally()
-    outcomes = in_threads(lambda job: _predict_file(job, folder, bundle, spacing), jobs)
-    with (
-        atomic_file(folder.table) as partial,
-        partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as table,
-    ):
-        table.write(HEADER)
-        for outcome in tracked(outcomes, "predicting", len(jobs)):
-            if isinstance(outcome, UserError):
-                print_error(outcome)
-                tally.failed += 1
-            else:
-                table.write(csv_lines(outcome))
-                tally.done += 1
-                tally.nodules += sum(row["nodule"] != 0 for row in outcome)
+    inputs, tally = _find_inputs(given), Tally()
+    with opened(out) as folder:
+        jobs = name_jobs(inputs, list(folder.journal.entries.values()), folder.stems_in_use())
+        folder.order = [*folder.journal.entries, *(job.stem for job in jobs)]
+
+        def attempt(job: Job) -> tuple[Path, list[Row] | Exception]:
+            try:
+                return job.source.path, _predict_file(job, folder, bundle, spacing)
+            except (UnreadableScan, Corrected, OSError) as cause:
+                return job.source.path, cause
+
+        # Closing it waits for the scans in hand, which must not outlive the folder.
+        with closing(in_threads(attempt, jobs)) as outcomes:
+            for path, outcome in tracked(outcomes, "predicting", len(jobs)):
+                _count(path, outcome, tally)
     return tally
 
 
-def _find_files(inputs: Sequence[Path], folder: OutputFolder) -> list[tuple[Path, PurePath]]:
-    found: dict[str, tuple[Path, PurePath]] = {}
-    for given in inputs:
-        if folder.holds(given):
-            raise UserError(f"{given} is among the outputs in {folder.root}; choose another --out")
-        if given.is_dir():
-            files = [(path, path.relative_to(given)) for path in files_under(given)]
+def _count(path: Path, outcome: list[Row] | Exception, tally: Tally) -> None:
+    if isinstance(outcome, NotAScan | Corrected):
+        tally.passed_over[str(outcome)].append(path)
+    elif isinstance(outcome, Exception):
+        print_error(f"{path}: {outcome}")
+        tally.failed += 1
+    else:
+        tally.done += 1
+        tally.nodules += sum(bool(row["nodule"]) for row in outcome)
+        tally.unmeasured += sum(row["nodule"] is None for row in outcome)
+
+
+def _find_inputs(given: Sequence[Path]) -> list[Input]:
+    found: dict[str, Input] = {}
+    for top in given:
+        if top.is_dir():
+            files = [Input(path, path.relative_to(top)) for path in files_under(top)]
         else:  # A shell's wildcard picks up litter too.
-            files = [] if is_litter(given.name) else [(given, Path(given.name))]
-        for path, relative in files:
-            if not folder.holds(path):
-                found.setdefault(os.path.abspath(path), (path, relative))
-            elif path.is_symlink():
-                raise UserError(f"{path} links to an output in {folder.root}; choose another --out")
-    if not found:
-        raise UserError(f"no files to read in {', '.join(map(str, inputs))}")
-    if not any(os.path.lexists(path) for path, _ in found.values()):
-        raise UserError(f"{inputs[0]}: no such file or folder")
-    return list(found.values())
+            files = [] if is_litter(top.name) else [Input(top, Path(top.name))]
+        for each in files:
+            found.setdefault(os.path.abspath(each.path), each)
+    inputs = [each for each in found.values() if not is_output(each.path)]
+    if found and not inputs:
+        raise UserError(f"{given[0]} is among the outputs of thyroseg predict; give the scans")
+    if not inputs:
+        raise UserError(f"no files to read in {', '.join(map(str, given))}")
+    if not any(os.path.lexists(each.path) for each in inputs):
+        raise UserError(f"{inputs[0].path}: no such file or folder")
+    return inputs
 
 
 def _predict_file(
     job: Job, folder: OutputFolder, bundle: Bundle, spacing: Spacing | None
-) -> list[Row] | UserError:
-    rows, stems = [], [job.stem]
-    try:
-        if not job.path.is_file():  # Opening a pipe would wait for ever.
-            raise UnreadableScan(
-                "not a regular file" if job.path.exists() else "no such file or folder"
-            )
-        with job.path.open("rb") as file:
-            for frame in read_frames(file):
-                prediction = predict_frame(bundle, frame, spacing)
-                stems.append(frame_stem(job.stem, frame))
-                folder.write(stems[-1], prediction)
-                rows += rows_of(prediction, job.name, mask_name(stems[-1]))
-    except (UnreadableScan, OSError) as cause:
-        # Neither a cut-off loop's first frames nor an earlier run's mask may pass for a result.
-        for stem in stems:
-            folder.remove(stem)
-        return UserError(f"{job.path}: {cause}")
+) -> list[Row]:
+    path = job.source.path
+    if not path.is_file():  # Opening a pipe would wait for ever.
+        raise UnreadableScan("not a regular file" if path.exists() else "no such file or folder")
+    if folder.was_corrected(job.stem):
+        raise Corrected("as its earlier mask or overlay has been edited")
+    rows, drafts = [], {}
+    with path.open("rb") as file:
+        for frame in read_frames(file, name=path.name):
+            prediction, stem = predict_frame(bundle, frame, spacing), frame_stem(job.stem, frame)
+            if prediction.has_mask:
+                drafts[mask_name(stem)] = folder.draft(mask_png(prediction))
+                drafts[overlay_name(stem)] = folder.draft(overlay_jpeg(prediction))
+            rows += rows_of(prediction, job.name, mask_name(stem), bundle.name)
+    pictures = {name: digest_of(draft) for name, draft in drafts.items()}
+    entry = Entry(
+        job.stem, job.name, job.source.aliases, digest_of(path), pictures, csv_lines(rows)
+    )
+    folder.save(entry, drafts)
     return rows

@@ -1,8 +1,10 @@
 """A model bundle: one zip that holds an ONNX graph and its description. Nothing is pickled."""
 
+import hashlib
 import json
 import os
 import zipfile
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -16,8 +18,11 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read when the library loads.
 import onnxruntime
 
 BUNDLE_FORMAT = 1
-DESCRIPTION, GRAPH = "bundle.json", "model.onnx"
-SHIPPED = Path(__file__).with_name("tn3k.thyroseg")
+DESCRIPTION, GRAPH, TRAINED_ON = "bundle.json", "model.onnx", "trained_on.bin"
+ACCURATE, FAST = (
+    Path(__file__).with_name("shipped") / f"{n}.thyroseg" for n in ("accurate", "fast")
+)
+SHIPPED = {"accurate": ACCURATE, "fast": FAST, "shipped": ACCURATE}
 MAX_BYTES = 2**31  # ONNX's own limit.
 FATAL_ONLY = 4
 
@@ -52,8 +57,10 @@ class Bundle:
     def __init__(self, path: Path) -> None:
         if not path.is_file():
             raise UserError(
-                f"{path} is not a file; a bundle is the export stage's data/model.thyroseg"
+                f"{path} is not a file; choose accurate, fast, or a bundle such as the export "
+                "stage's data/model.thyroseg"
             )
+        self.path = path
         try:
             self.description, graph = unpack(path)
             self._session = _start_session(graph)
@@ -69,31 +76,70 @@ class Bundle:
         if shapes != [("grey", shape), ("probability", shape)]:
             raise UserError(f"{path} is damaged: its graph does not fit its description")
 
+    @cached_property
+    def sha256(self) -> str:
+        with self.path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    @property
+    def name(self) -> str:
+        """Every run exports under one file name, so the content tells them apart."""
+        return f"{self.path.stem}@{self.sha256[:8]}"
+
     def probability(self, pixels: np.ndarray) -> np.ndarray:
         """(S, S) uint8 to (S, S) float32."""
         (output,) = self._session.run(None, {"grey": pixels[None, None] / np.float32(255)})
         return np.asarray(output)[0, 0]
 
 
-def write_bundle(path: Path, description: Description, graph: bytes, deflate: bool = False) -> None:
+def bundle_path(name_or_path: str) -> Path:
+    return SHIPPED.get(name_or_path, Path(name_or_path))
+
+
+def write_bundle(
+    path: Path,
+    description: Description,
+    graph: bytes,
+    trained_on: bytes | None = None,
+    deflate: bool = False,
+) -> None:
     packing = zipfile.ZIP_DEFLATED if deflate else zipfile.ZIP_STORED
     # A bare ZipInfo has a fixed date, so the same model gives the same bytes.
     with zipfile.ZipFile(path, "w") as archive:
         archive.writestr(zipfile.ZipInfo(DESCRIPTION), description.model_dump_json(indent=2))
         archive.writestr(zipfile.ZipInfo(GRAPH), graph, packing)
+        if trained_on is not None:
+            archive.writestr(zipfile.ZipInfo(TRAINED_ON), trained_on)
 
 
 def unpack(path: Path) -> tuple[Description, bytes]:
+    description = read_description(path)
+    with zipfile.ZipFile(path) as archive:
+        return description, archive.read(GRAPH)
+
+
+def read_description(path: Path) -> Description:
     with zipfile.ZipFile(path) as archive:
         if any(member.file_size > MAX_BYTES for member in archive.infolist()):
             raise UserError(f"{path} is over the limit of 2 GB")
         content = json.loads(archive.read(DESCRIPTION))
-        if content["format"] > BUNDLE_FORMAT:
-            raise UserError(
-                f"{path} is a format {content['format']} bundle, and this release reads up to "
-                f"format {BUNDLE_FORMAT}; upgrade thyroseg"
-            )
-        return Description.model_validate(content), archive.read(GRAPH)
+    if content["format"] > BUNDLE_FORMAT:
+        raise UserError(
+            f"{path} is a format {content['format']} bundle, and this release reads up to "
+            f"format {BUNDLE_FORMAT}; upgrade thyroseg"
+        )
+    return Description.model_validate(content)
+
+
+def read_trained_on(path: Path) -> bytes | None:
+    """The sketches of its training scans, end to end. None where they cannot be known."""
+    with zipfile.ZipFile(path) as archive:
+        if TRAINED_ON in archive.namelist():
+            return archive.read(TRAINED_ON)
+    data = read_description(path).training_data
+    is_first_fold = (data.get("dataset"), data.get("fold")) == ("tn3k", 0)
+    # The shipped models trained on that fold too.
+    return read_trained_on(FAST) if is_first_fold else None
 
 
 def _start_session(graph: bytes) -> onnxruntime.InferenceSession:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -18,8 +19,34 @@ MAX_SPACING_MM = 10
 class Nodule:
     outline: np.ndarray
     """(N, 2) as x, y in the frame."""
-    measurements: dict[str, float]
+    measurements: dict[str, float | str]
     """By CSV column. Those in millimetres are absent without a calibration."""
+
+
+class Scale(NamedTuple):
+    spacing: Spacing
+    source: str
+
+    @property
+    def cells(self) -> dict[str, float | str]:
+        across, down = (float(f"{step:.6g}") for step in self.spacing)
+        return {"spacing_x_mm": across, "spacing_y_mm": down, "spacing_source": self.source}
+
+
+class Ruler(NamedTuple):
+    frame: Frame
+    given: Spacing | None
+
+    def at(self, x: float, y: float) -> Scale | None:
+        """The file's own calibration, where it has one that agrees with itself, else the user's."""
+        found = self.frame.calibrations_at(x, y)
+        if found and np.allclose([each.spacing for each in found], found[0].spacing, rtol=1e-3):
+            return Scale(found[0].spacing, found[0].source)
+        if not self.given:
+            return None
+        across, down = self.given
+        # One number cannot hold for both sides of a pixel that the file says is oblong.
+        return Scale(Spacing(across, down * self.frame.aspect if down == across else down), "given")
 
 
 def parse_spacing(text: str) -> Spacing:
@@ -35,25 +62,25 @@ def parse_spacing(text: str) -> Spacing:
     return Spacing(values[0], values[-1])
 
 
-def measure(result: Segmentation, frame: Frame, given_spacing: Spacing | None) -> list[Nodule]:
-    """Largest first. The file's own calibration comes before `given_spacing`."""
+def measure(result: Segmentation, ruler: Ruler) -> list[Nodule]:
+    """Largest first."""
     count, labels, stats, centres = cv2.connectedComponentsWithStats(result.mask.view(np.uint8))
     nodules = []
     for label in sorted(range(1, count), key=lambda label: -stats[label, cv2.CC_STAT_AREA]):
         left, top, width, height, area = stats[label].tolist()
         box = Box(left, top, left + width, top + height)
         mask = box.of(labels) == label
-        measurements = {
+        measurements: dict[str, float | str] = {
             "area_px": area,
             "max_diameter_px": round(max_diameter(mask), 1),
             "height_px": height,
             "width_px": width,
-            "height_to_width": round(height / width, 3),
+            "height_to_width": round(ruler.frame.aspect * height / width, 3),
             "confidence": round(float(box.of(result.probability)[mask].mean()), 3),
         }
-        spacing = _spacing_at(frame, *centres[label]) if frame.calibration else given_spacing
-        if spacing:
-            measurements |= {
+        if scale := ruler.at(*centres[label]):
+            spacing = scale.spacing
+            measurements |= scale.cells | {
                 "area_mm2": round(area * spacing.x * spacing.y, 2),
                 "max_diameter_mm": round(max_diameter(mask, spacing), 2),
                 "height_mm": round(height * spacing.y, 2),
@@ -65,9 +92,3 @@ def measure(result: Segmentation, frame: Frame, given_spacing: Spacing | None) -
         )
         nodules.append(Nodule(outline.reshape(-1, 2) + np.array([left, top]), measurements))
     return nodules
-
-
-def _spacing_at(frame: Frame, x: float, y: float) -> Spacing | None:
-    """None outside every calibrated region, and where overlapping regions disagree."""
-    found = sorted(frame.spacings_at(x, y))
-    return found[0] if found and np.allclose(found, found[0], rtol=1e-3) else None

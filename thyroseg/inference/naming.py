@@ -1,20 +1,34 @@
-"""Gives each input an output name that no other input has."""
+"""Gives each input an output name that no other input has, in this run or an earlier one."""
 
+import hashlib
+import os
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path, PurePath, PurePosixPath
 from typing import NamedTuple
 
+from thyroseg.inference.journal import Entry, digest_of
 from thyroseg.scans.frame import Frame
 from thyroseg.scans.listing import without_extension
 
 FRAME_SUFFIX = re.compile(r"_frame\d{4,}$")
 
 
-class Job(NamedTuple):
+class Input(NamedTuple):
     path: Path
+    relative: PurePath
+    """Below the folder that it was found in."""
+
+    @property
+    def aliases(self) -> list[str]:
+        names = (os.path.realpath(self.path), self.relative)
+        return [hashlib.sha256(os.fsencode(name)).hexdigest()[:16] for name in names]
+
+
+class Job(NamedTuple):
+    source: Input
     name: str
     """How the CSV refers to it."""
     stem: str
@@ -24,22 +38,50 @@ def frame_stem(stem: str, frame: Frame) -> str:
     return f"{stem}_frame{frame.number:04d}" if frame.count > 1 else stem
 
 
-def name_jobs(files: Sequence[tuple[Path, PurePath]]) -> list[Job]:
-    """Takes each file with its path below the folder that it was found in."""
-    names = Counter(relative for _, relative in files)
-    stems = Counter(_key(without_extension(relative)) for _, relative in files)
-    taken: set[str] = set()
-    jobs = []
-    for path, relative in files:
-        stem = without_extension(relative)
-        # Any other input may turn out to be a cine loop, whose frames would take this name.
-        like_a_frame = FRAME_SUFFIX.search(_key(stem)) and FRAME_SUFFIX.sub("", _key(stem)) in stems
-        if stems[_key(stem)] > 1 or like_a_frame:
-            extension = PurePosixPath(relative.name).suffix[1:].lower()
+def name_jobs(
+    inputs: Sequence[Input], earlier: Collection[Entry], in_use: Iterable[str]
+) -> list[Job]:
+    """`in_use` are the stems of the pictures that the output folder holds."""
+    same = _same_scans(inputs, earlier)
+    new = [each for each in inputs if each not in same]
+    names = Counter([*(e.name for e in earlier), *(each.relative.as_posix() for each in new)])
+    stems = Counter(_key(without_extension(each.relative)) for each in new)
+    taken = {_key(stem) for stem in (*in_use, *(entry.stem for entry in earlier))}
+    # Any input may turn out to be a cine loop, whose frames would take such a name.
+    taken |= {FRAME_SUFFIX.sub("", stem) for stem in taken}
+    jobs = {each: Job(each, entry.name, entry.stem) for each, entry in same.items()}
+    for each in new:
+        stem, name = without_extension(each.relative), each.relative.as_posix()
+        loop = FRAME_SUFFIX.sub("", _key(stem))
+        like_a_frame = loop != _key(stem) and loop in stems
+        if stems[_key(stem)] > 1 or _key(stem) in taken or like_a_frame:
+            extension = PurePosixPath(each.relative.name).suffix[1:].lower()
             stem = _first_free(f"{stem}_{extension or 'file'}", stems, taken)
             taken.add(_key(stem))
-        jobs.append(Job(path, (relative if names[relative] == 1 else path).as_posix(), stem))
-    return jobs
+        jobs[each] = Job(each, name if names[name] == 1 else each.path.as_posix(), stem)
+    return [jobs[each] for each in inputs]
+
+
+def _same_scans(inputs: Sequence[Input], earlier: Collection[Entry]) -> dict[Input, Entry]:
+    """The same bytes, at the same place or under the same name. A path alone may be reused."""
+    by_alias: dict[str, list[Entry]] = defaultdict(list)
+    for entry in earlier:
+        for alias in entry.aliases:
+            by_alias[alias].append(entry)
+    same: dict[Input, Entry] = {}
+    claimed: set[str] = set()
+    for kind in range(2 if earlier else 0):
+        for each in (each for each in inputs if each not in same):
+            candidates = by_alias.get(each.aliases[kind], [])
+            if not (candidates and each.path.is_file() and os.access(each.path, os.R_OK)):
+                continue
+            content = digest_of(each.path)
+            for entry in candidates:
+                if entry.content == content and entry.stem not in claimed:
+                    same[each] = entry
+                    claimed.add(entry.stem)
+                    break
+    return same
 
 
 def _first_free(wanted: str, stems: Counter[str], taken: set[str]) -> str:

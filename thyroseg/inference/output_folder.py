@@ -1,53 +1,112 @@
-"""The folder that `predict` writes to, and the guards that keep it off the user's own files."""
+"""The folder that `predict` writes to. It replaces only its own files, and only untouched ones."""
 
 import os
+import shutil
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
+from uuid import uuid4
+
+from filelock import FileLock
 
 from thyroseg.atomic import atomic_file
-from thyroseg.errors import UserError
-from thyroseg.inference.pictures import mask_png, overlay_jpeg
-from thyroseg.inference.prediction import Prediction
-from thyroseg.scans.listing import files_under
+from thyroseg.errors import UserError, printable
+from thyroseg.inference.journal import JOURNAL, PICTURES, TABLE, Entry, Journal, digest_of
+from thyroseg.inference.rows import HEADER
+from thyroseg.scans.listing import files_under, without_extension
 
-# Says that the outputs beside it are predictions, which a later run may replace.
-MARKER = ".thyroseg-predictions"
+LOCK, DRAFTS = ".thyroseg-lock", ".thyroseg-drafts"
+IGNORED = ("/masks/", "/overlays/", "/nodules.csv", "/nodules.edited-*.csv", "/.thyroseg-*")
 
 
 def mask_name(stem: str) -> str:
     return f"masks/{stem}.png"
 
 
+def overlay_name(stem: str) -> str:
+    return f"overlays/{stem}.jpg"
+
+
 class OutputFolder:
+    """Safe to share between threads."""
+
     def __init__(self, root: Path) -> None:
-        self.root = root
-        self.table = root / "nodules.csv"
-        self._outputs = [root / "masks", root / "overlays", self.table]
-        self._real_outputs = [path.resolve() for path in self._outputs]
-        if root.exists() and not root.is_dir():
-            raise UserError(f"--out {root} is a file, not a folder")
-        for path in self._outputs:
-            in_use = any(files_under(path)) if path.is_dir() else path.exists()
-            if in_use and not (root / MARKER).exists():
-                raise UserError(f"{path} was not written by thyroseg predict; choose another --out")
+        self.root, self.journal, self._saving = root, Journal(root), threading.Lock()
+        self.order: list[str] = []
+        """Of the stems in the table. The journal has them as they happened to finish."""
 
-    def holds(self, path: Path) -> bool:
-        real = path.resolve()
-        return any(real.is_relative_to(output) for output in self._real_outputs)
+    def stems_in_use(self) -> Iterator[str]:
+        for folder in (self.root / kind for kind in PICTURES):
+            for path in files_under(folder) if folder.is_dir() else ():
+                yield without_extension(path.relative_to(folder))
 
-    def claim(self) -> None:
-        self.root.mkdir(parents=True, exist_ok=True)
-        (self.root / MARKER).touch()
+    def was_corrected(self, stem: str) -> bool:
+        entry = self.journal.entries.get(stem)
+        return any(
+            (self.root / name).exists() and digest_of(self.root / name) != digest
+            for name, digest in (entry.pictures.items() if entry else ())
+        )
 
-    def write(self, stem: str, prediction: Prediction) -> None:
-        contents = mask_png(prediction), overlay_jpeg(prediction)
-        for path, content in zip(self._pictures(stem), contents, strict=True):
-            with atomic_file(path) as partial:
-                partial.write_bytes(content)
+    def draft(self, content: bytes) -> Path:
+        """Pictures wait here until their whole file is read, so that a failure changes nothing."""
+        path = self.root / DRAFTS / uuid4().hex
+        path.write_bytes(content)
+        return path
 
-    def remove(self, stem: str) -> None:
-        for path in self._pictures(stem):
-            if os.path.isfile(path):  # Unlike Path.is_file, false for a name that is too long.
-                path.unlink()
+    def save(self, entry: Entry, drafts: dict[str, Path]) -> None:
+        for name, draft in drafts.items():
+            (self.root / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(draft, self.root / name)
+        with self._saving:
+            self.journal.add(entry)
 
-    def _pictures(self, stem: str) -> tuple[Path, Path]:
-        return self.root / mask_name(stem), self.root / "overlays" / f"{stem}.jpg"
+    def write_table(self) -> None:
+        table = self.root / TABLE
+        if table.exists() and digest_of(table) not in self.journal.tables:
+            names = (self.root / f"nodules.edited-{number}.csv" for number in count(1))
+            kept = table.rename(next(name for name in names if not os.path.lexists(name)))
+            print(
+                printable(f"{table} had been changed, and is kept as {kept.name}"), file=sys.stderr
+            )
+        entries = self.journal.entries
+        stems = dict.fromkeys([*self.order, *entries])
+        with atomic_file(table) as partial:
+            with partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+                file.write(HEADER)
+                file.writelines(entries[stem].lines for stem in stems if stem in entries)
+            self.journal.add_table(digest_of(partial))
+
+
+@contextmanager
+def opened(root: Path) -> Iterator[OutputFolder]:
+    """Another run into the same folder waits its turn. A stopped run still gets its table."""
+    if root.exists() and not root.is_dir():
+        raise UserError(f"--out {root} is a file, not a folder")
+    for path in (root / name for name in (*PICTURES, TABLE)):
+        in_use = any(files_under(path)) if path.is_dir() else path.exists()
+        if in_use and not (root / JOURNAL).exists():
+            raise UserError(f"{path} was not written by thyroseg predict; choose another --out")
+    root.mkdir(parents=True, exist_ok=True)
+    with FileLock(root / LOCK):
+        _keep_out_of_git(root)
+        (root / JOURNAL).touch()
+        (root / DRAFTS).mkdir(exist_ok=True)
+        folder = OutputFolder(root)
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(root / DRAFTS)
+            folder.write_table()
+
+
+def _keep_out_of_git(root: Path) -> None:
+    """The outputs show scans and name their files. The folder may hold the user's work too."""
+    file = root / ".gitignore"
+    had = file.read_bytes().splitlines() if file.exists() else []
+    wanted = IGNORED if had else (*IGNORED, "/.gitignore")
+    if missing := [line for line in wanted if line.encode() not in had]:
+        with file.open("a", newline="\n") as rules:
+            rules.write("\n".join(["", "# Written by thyroseg predict.", *missing, ""]))

@@ -13,12 +13,12 @@ def mask_png(prediction: Prediction) -> bytes:
 
 
 def scan_jpeg(prediction: Prediction) -> bytes:
-    return _jpeg(_scan_without_text(prediction))
+    return _jpeg(_panes_without_text(prediction))
 
 
 def overlay_jpeg(prediction: Prediction) -> bytes:
     """Outlines carry their number in the CSV."""
-    picture = cv2.cvtColor(_scan_without_text(prediction), cv2.COLOR_GRAY2BGR)
+    picture = cv2.cvtColor(_panes_without_text(prediction), cv2.COLOR_GRAY2BGR)
     scale = max(1.0, max(picture.shape) / 500)
     for number, nodule in enumerate(prediction.nodules, start=1):
         outline = nodule.outline - prediction.box[:2]
@@ -32,16 +32,11 @@ def overlay_jpeg(prediction: Prediction) -> bytes:
     return _jpeg(picture)
 
 
-def _scan_without_text(prediction: Prediction) -> np.ndarray:
-    """Blanks the corners too, where a fan-shaped scan leaves room for a patient's name."""
-    scan = prediction.box.of(prediction.frame.grey).copy()
-    tissue = np.zeros_like(scan)
-    if prediction.area:
-        cv2.fillConvexPoly(tissue, prediction.area.hull - prediction.box[:2], (1,))
-    outside = tissue == 0
-    if outside.any():
-        scan[outside] = np.median(scan[outside])
-    return scan
+def _panes_without_text(prediction: Prediction) -> np.ndarray:
+    picture = np.zeros_like(prediction.frame.grey)
+    for pane in prediction.panes:
+        pane.area.box.of(picture)[:] = pane.area.without_text(prediction.frame.grey)
+    return prediction.box.of(picture)
 
 
 def _jpeg(picture: np.ndarray) -> bytes:

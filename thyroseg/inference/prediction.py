@@ -1,30 +1,60 @@
-"""One frame through a bundle."""
+"""One frame through a bundle, pane by pane."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from thyroseg.inference.bundle import Bundle
-from thyroseg.inference.measurement import Nodule, measure
+from thyroseg.inference.measurement import Nodule, Ruler, measure
 from thyroseg.scans.area import ScanArea
+from thyroseg.scans.colour import OVERLAID, is_overlaid
 from thyroseg.scans.frame import Box, Frame, Spacing
 from thyroseg.scans.grid import to_mask, to_model_input
+from thyroseg.scans.panes import find_panes
+
+
+@dataclass(frozen=True)
+class Pane:
+    area: ScanArea
+    nodules: list[Nodule]
+    refusal: str | None = None
+    """Why it was not measured."""
 
 
 @dataclass(frozen=True)
 class Prediction:
     frame: Frame
-    area: ScanArea | None
-    box: Box
-    """The part of the frame that the model saw."""
+    ruler: Ruler
+    panes: list[Pane]
     mask: np.ndarray
-    nodules: list[Nodule]
+
+    @property
+    def box(self) -> Box:
+        """The part of the frame that holds the panes."""
+        boxes = [pane.area.box for pane in self.panes]
+        return Box.around(*boxes) if boxes else Box.covering(self.mask)
+
+    @property
+    def nodules(self) -> list[Nodule]:
+        return [nodule for pane in self.panes for nodule in pane.nodules]
+
+    @property
+    def has_mask(self) -> bool:
+        """An empty mask for tissue that was not looked at would say that it has no nodule."""
+        return not self.panes or not all(pane.refusal for pane in self.panes)
 
 
 def predict_frame(bundle: Bundle, frame: Frame, spacing: Spacing | None = None) -> Prediction:
-    description = bundle.description
-    source = to_model_input(frame.grey, description.preprocessing.image_size)
-    result = to_mask(
-        bundle.probability(source.pixels), source, description.threshold, description.min_area
-    )
-    return Prediction(frame, source.area, source.box, result.mask, measure(result, frame, spacing))
+    description, ruler = bundle.description, Ruler(frame, spacing)
+    panes, mask = [], np.zeros(frame.grey.shape, bool)
+    for area in find_panes(frame.grey, frame.views):
+        if is_overlaid(frame, area.box):
+            panes.append(Pane(area, [], OVERLAID))
+            continue
+        source = to_model_input(frame.grey, description.preprocessing.image_size, area.box)
+        result = to_mask(
+            bundle.probability(source.pixels), source, description.threshold, description.min_area
+        )
+        mask |= result.mask
+        panes.append(Pane(area, measure(result, ruler)))
+    return Prediction(frame, ruler, panes, mask)

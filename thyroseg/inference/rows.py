@@ -13,7 +13,9 @@ COLUMNS = (
     *("area_px", "max_diameter_px", "height_px", "width_px"),
     *("area_mm2", "max_diameter_mm", "height_mm", "width_mm"),
     *("height_to_width", "confidence", "note"),
+    *("pane", "spacing_x_mm", "spacing_y_mm", "spacing_source", "model"),
 )
+USERS_TEXT = ("mask", "file", "model")
 # Without the byte order mark, Excel garbles names that are not ASCII.
 HEADER = "\ufeff" + ",".join(COLUMNS) + "\r\n"
 # A formula; or a number, date or truth value, as the name of a file without an extension can be.
@@ -24,18 +26,28 @@ NOT_TEXT = re.compile(
 )
 
 
-def rows_of(prediction: Prediction, file: str, mask: str) -> list[Row]:
+def rows_of(prediction: Prediction, file: str, mask: str, model: str) -> list[Row]:
+    """`nodule` is 0 where the model looked and found none, and empty where it could not look."""
     shared: Row = dict.fromkeys(COLUMNS) | {
-        "mask": mask,
+        "mask": mask if prediction.has_mask else None,
         "file": file,
         "frame": prediction.frame.number,
+        "model": model,
     }
-    if not prediction.nodules:
-        return [shared | {"nodule": 0, "area_px": 0, "note": "no nodule found"}]
-    return [
-        {**shared, "nodule": number, **nodule.measurements}
-        for number, nodule in enumerate(prediction.nodules, start=1)
-    ]
+    rows, count = [], 0
+    for number, pane in enumerate(prediction.panes, start=1):
+        in_pane = shared | {"pane": number}
+        if pane.refusal:
+            rows.append(in_pane | {"note": f"not measured: {pane.refusal}"})
+        elif not pane.nodules:
+            box = pane.area.box
+            scale = prediction.ruler.at(box.left + box.width / 2, box.top + box.height / 2)
+            none: Row = {"nodule": 0, "area_px": 0, "note": "no nodule found"}
+            rows.append(in_pane | none | (scale.cells if scale else {}))
+        for nodule in pane.nodules:
+            count += 1
+            rows.append(in_pane | {"nodule": count} | nodule.measurements)
+    return rows or [shared | {"note": "no scan found"}]
 
 
 def csv_lines(rows: Iterable[Row]) -> str:
@@ -43,6 +55,6 @@ def csv_lines(rows: Iterable[Row]) -> str:
     writer = csv.DictWriter(text, COLUMNS, quoting=csv.QUOTE_NONNUMERIC)
     for row in rows:
         # "./" keeps it text in a spreadsheet, and the same path to a program.
-        file = str(row["file"])
-        writer.writerow(row | {"file": f"./{file}" if NOT_TEXT.fullmatch(file) else file})
+        risky = [key for key in USERS_TEXT if NOT_TEXT.fullmatch(str(row[key] or ""))]
+        writer.writerow(row | {key: f"./{row[key]}" for key in risky})
     return text.getvalue()

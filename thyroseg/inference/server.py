@@ -1,6 +1,7 @@
 """`thyroseg serve`: the web page and its one endpoint."""
 
 import socket
+from ipaddress import ip_address
 from pathlib import Path
 
 import anyio
@@ -15,15 +16,18 @@ from thyroseg.errors import UserError
 from thyroseg.inference.answer import answer
 from thyroseg.inference.bundle import Bundle
 from thyroseg.inference.measurement import parse_spacing
+from thyroseg.inference.origins import LocalOnly
 from thyroseg.inference.upload import read_form
 from thyroseg.parallel import WORKERS
 
 PAGE = Path(__file__).with_name("page")
 
 
-def create_app(bundle: Bundle) -> FastAPI:
+def create_app(bundle: Bundle, local_only: bool = True) -> FastAPI:
     # FastAPI's own documentation pages load scripts from the network.
     app = FastAPI(openapi_url=None)
+    if local_only:
+        app.add_middleware(LocalOnly)
     workers = anyio.CapacityLimiter(WORKERS)
 
     @app.post("/api/predict")
@@ -41,6 +45,7 @@ def create_app(bundle: Bundle) -> FastAPI:
                 upload.filename or "",
                 bundle,
                 parse_spacing(spacing) if spacing else None,
+                str(form.get("mask_stem", "")),
             )
             content = await anyio.to_thread.run_sync(answer, *arguments, limiter=workers)
             return JSONResponse(content, headers={"Cache-Control": "no-store"})
@@ -65,4 +70,5 @@ def serve(bundle: Bundle, host: str, port: int) -> None:
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     address = f"http://{f'[{host}]' if is_ipv6 else host}:{listener.getsockname()[1]}"
     print(f"Open {address} (for research only). Ctrl+C stops it.", flush=True)
-    uvicorn.Server(uvicorn.Config(create_app(bundle), log_level="warning")).run([listener])
+    app = create_app(bundle, local_only=ip_address(listener.getsockname()[0]).is_loopback)
+    uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])

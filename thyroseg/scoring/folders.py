@@ -3,9 +3,11 @@
 from pathlib import Path
 
 from thyroseg.errors import UserError
+from thyroseg.inference.journal import is_output
 from thyroseg.parallel import in_threads
 from thyroseg.scans.listing import files_under, without_extension
-from thyroseg.scans.reading import read_mask
+from thyroseg.scans.masks import read_mask
+from thyroseg.scans.reading import read_own_mask
 from thyroseg.scoring.image import ImageScore
 
 
@@ -19,8 +21,11 @@ def score_folders(predicted_folder: Path, truth_folder: Path) -> list[ImageScore
             more = f", nor have {len(unpaired) - 1} more" if len(unpaired) > 1 else ""
             raise UserError(f"{unpaired[0]} has no mask of its name in {other_folder}{more}")
 
+    # A model's own mask is scored whatever its shape.
+    read_predicted = read_own_mask if is_output(predicted_folder) else read_mask
+
     def score(stem: str) -> ImageScore:
-        ours, theirs = read_mask(predicted[stem]), read_mask(truth[stem])
+        ours, theirs = read_predicted(predicted[stem]), read_mask(truth[stem])
         if ours.shape != theirs.shape:
             raise UserError(
                 f"{predicted[stem]} is {ours.shape[1]} x {ours.shape[0]} pixels, "

@@ -1,0 +1,71 @@
+"""What `predict` has written into a folder, so that a later run can add to it."""
+
+import hashlib
+import json
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+JOURNAL = ".thyroseg-predictions"
+TABLE = "nodules.csv"
+PICTURES = ("masks", "overlays")
+
+
+class Entry(NamedTuple):
+    """One scan's results."""
+
+    stem: str
+    name: str
+    """How the CSV refers to it."""
+    aliases: list[str]
+    """Hashes of the paths that it was given under."""
+    content: str
+    pictures: dict[str, str]
+    """Each one's hash, by its path in the folder."""
+    lines: str
+
+
+class Journal:
+    """A line for each scan as it is done, and for the table. A run that is killed loses none."""
+
+    def __init__(self, root: Path) -> None:
+        self.file = root / JOURNAL
+        self.entries: dict[str, Entry] = {}
+        self.tables: set[str] = set()
+        for line in self.file.read_bytes().splitlines() if self.file.exists() else ():
+            try:
+                fields = json.loads(line)
+            except ValueError:  # Cut off by a full disk or a power cut.
+                continue
+            if "table" in fields:
+                self.tables.add(fields["table"])
+            else:
+                self.entries[fields["stem"]] = Entry(**fields)
+
+    def add(self, entry: Entry) -> None:
+        self._append(entry._asdict())
+        self.entries[entry.stem] = entry
+
+    def add_table(self, digest: str) -> None:
+        if digest not in self.tables:
+            self._append({"table": digest})
+            self.tables.add(digest)
+
+    def _append(self, fields: dict[str, object]) -> None:
+        with self.file.open("a") as file:
+            file.write("\n" + json.dumps(fields))
+
+
+def is_output(path: Path) -> bool:
+    """Whether it is among the masks, overlays or tables of any folder that `predict` wrote to."""
+    real = Path(os.path.realpath(path))
+    return any(
+        (place.name in PICTURES or place.match("nodules*.csv"))
+        and os.path.exists(place.parent / JOURNAL)
+        for place in (real, *real.parents)
+    )
+
+
+def digest_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
