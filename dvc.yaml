@@ -1,51 +1,37 @@
-# Each stage lists the code that decides its result.
+# Each stage lists the code that decides its result. DVC deletes a stage's outputs before it
+# runs the stage, so keep nothing of your own in a folder named dvc-owned.
 stages:
   configure:
     cmd: python -m stages.configure
+    # It takes a moment, and sees what DVC cannot: a change behind a link in data.path.
+    always_changed: true
     params:
       - params.yaml:
-    deps:
-      - bundles
-      - stages/configure.py
-      - thyroseg/config.py
-      - thyroseg/fine_tuning.py
-      - thyroseg/inference/bundle.py
-      - thyroseg/inference/tn3k.thyroseg
-      - thyroseg/models/settings.py
-      - thyroseg/models/table.py
-      - thyroseg/privacy.py
-      - thyroseg/scoring/settings.py
-      - thyroseg/sources/settings.py
-      - thyroseg/training/settings.py
     outs:
-      - data/settings/fetch.json
-      - data/settings/preprocess.json
-      - data/settings/train.json
-      - data/settings/evaluate.json
-      - data/settings/export.json
+      - data/dvc-owned/settings/fetch.json
+      - data/dvc-owned/settings/preprocess.json
+      - data/dvc-owned/settings/train.json
+      - data/dvc-owned/settings/evaluate.json
+      - data/dvc-owned/settings/export.json
+      - data/dvc-owned/settings/links.txt
 
   fetch:
     cmd: python -m stages.fetch
     deps:
-      - data/settings/fetch.json
+      - data/dvc-owned/settings/fetch.json
+      - data/dvc-owned/settings/links.txt
       - ${data.path}
       - stages/fetch.py
-      - thyroseg/scans/area.py
-      - thyroseg/scans/dicom.py
-      - thyroseg/scans/frame.py
-      - thyroseg/scans/labels.py
-      - thyroseg/scans/listing.py
-      - thyroseg/scans/picture.py
-      - thyroseg/scans/reading.py
+      - thyroseg/scans
       - thyroseg/sources
     outs:
-      - data/raw
+      - data/dvc-owned/raw
 
   preprocess:
     cmd: python -m stages.preprocess
     deps:
-      - data/settings/preprocess.json
-      - data/raw
+      - data/dvc-owned/settings/preprocess.json
+      - data/dvc-owned/raw
       - stages/preprocess.py
       - thyroseg/scans
       - thyroseg/sources/raw.py
@@ -53,13 +39,13 @@ stages:
       - thyroseg/training/preprocessing.py
       - thyroseg/training/store.py
     outs:
-      - data/processed
+      - data/dvc-owned/processed
 
   train:
     cmd: python -m stages.train
     deps:
-      - data/settings/train.json
-      - data/processed
+      - data/dvc-owned/settings/train.json
+      - data/dvc-owned/processed
       - stages/train.py
       - thyroseg/inference/bundle.py
       - thyroseg/models/${model}.py
@@ -68,21 +54,22 @@ stages:
       - thyroseg/models/segmenter.py
       - thyroseg/scans/frame.py
       - thyroseg/scans/grid.py
+      - thyroseg/scans/sketch.py
       - thyroseg/training
     outs:
-      - data/model/weights
-      - data/model/history.csv
-      - data/model/training.json
+      - data/dvc-owned/model/weights
+      - data/dvc-owned/model/history.csv
+      - data/dvc-owned/model/training.json
 
   evaluate:
     cmd: python -m stages.evaluate
     deps:
-      - data/settings/train.json
-      - data/settings/evaluate.json
-      - data/raw
-      - data/model/weights
-      - data/model/history.csv
-      - data/model/training.json
+      - data/dvc-owned/settings/train.json
+      - data/dvc-owned/settings/evaluate.json
+      - data/dvc-owned/raw
+      - data/dvc-owned/model/weights
+      - data/dvc-owned/model/history.csv
+      - data/dvc-owned/model/training.json
       - stages/evaluate.py
       - thyroseg/evaluation.py
       - thyroseg/models/${model}.py
@@ -96,7 +83,7 @@ stages:
       - thyroseg/training/device.py
       - thyroseg/training/log.py
     outs:
-      - data/predictions
+      - data/dvc-owned/predictions
       - metrics/run.json:
           cache: false
       - metrics/per_image.csv:
@@ -114,8 +101,8 @@ stages:
   plot:
     cmd: python -m stages.plot
     deps:
-      - data/raw
-      - data/predictions
+      - data/dvc-owned/raw
+      - data/dvc-owned/predictions
       - metrics/run.json
       - metrics/curves.csv
       - stages/plot.py
@@ -128,7 +115,7 @@ stages:
       - thyroseg/sources/raw.py
       - thyroseg/training/log.py
     outs:
-      - plots/gallery
+      - plots/dvc-owned-gallery
       - plots/learning_curves.png:
           cache: false
       - plots/roc_precision_recall.png:
@@ -141,11 +128,11 @@ stages:
   export:
     cmd: python -m stages.export
     deps:
-      - data/settings/train.json
-      - data/settings/export.json
-      - data/raw
-      - data/processed
-      - data/model/weights
+      - data/dvc-owned/settings/train.json
+      - data/dvc-owned/settings/export.json
+      - data/dvc-owned/raw
+      - data/dvc-owned/processed
+      - data/dvc-owned/model/weights
       - metrics/run.json
       - stages/export.py
       - thyroseg/export.py
@@ -161,6 +148,7 @@ stages:
       - thyroseg/shrinking.py
       - thyroseg/sources/raw.py
       - thyroseg/training/log.py
+      - thyroseg/training/provenance.py
       - thyroseg/training/store.py
     outs:
       - data/model.thyroseg
@@ -179,4 +167,4 @@ plots:
   - plots/roc_precision_recall.png
   - plots/dice_by_size.png
   - plots/diameter_agreement.png
-  - plots/gallery
+  - plots/dvc-owned-gallery

@@ -19,7 +19,7 @@ train: # auto: the recipe's
   milestones: auto
   mirror_consistency: auto
   pretrained: true
-  init_from: none # or shipped, or a bundle in bundles/
+  init_from: none # or accurate, fast, or a bundle in bundles/
   seed: 0
   processes: 1 # on each machine: one for each GPU
   machines: 1

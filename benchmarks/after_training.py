@@ -5,13 +5,13 @@ python -m benchmarks.after_training    # after `dvc repro train`
 
 from collections import defaultdict
 from collections.abc import Callable
-from pathlib import Path
 
 import cv2
 import numpy as np
 import torch
 
 from benchmarks.robustness import with_interval
+from thyroseg import paths
 from thyroseg.models.segmenter import load_segmenter
 from thyroseg.scans.frame import Box
 from thyroseg.scans.grid import resize_to_square, to_mask, to_model_input
@@ -20,7 +20,7 @@ from thyroseg.training.device import has_cpu_bf16, place, start_accelerator
 from thyroseg.training.log import weights_file
 from thyroseg.training.settings import TrainSettings
 
-RAW, MODEL, SETTINGS = Path("data/raw"), Path("data/model"), Path("data/settings/train.json")
+RAW, MODEL, SETTINGS = paths.RAW, paths.MODEL, paths.settings_of("train")
 THRESHOLD, MIN_AREA = 0.5, 0.001
 SMALL, ZOOM = 0.03, 1.5
 Model = Callable[[np.ndarray], np.ndarray]

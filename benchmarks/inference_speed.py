@@ -12,19 +12,19 @@ import numpy as np
 import segmentation_models_pytorch as smp
 import typer
 
-from thyroseg.inference.bundle import SHIPPED, Bundle, write_bundle
+from thyroseg.inference.bundle import Bundle, bundle_path, write_bundle
 from thyroseg.models.onnx_export import to_onnx
 
 ROUNDS = 100
 
 
-def main(model: Path = SHIPPED) -> None:
-    ours = Bundle(model)
+def main(model: str = "accurate") -> None:
+    ours = Bundle(bundle_path(model))
     size = ours.description.preprocessing.image_size
     peer = smp.Unet("resnet34", encoder_weights=None, in_channels=1, activation="sigmoid")
     with tempfile.TemporaryDirectory() as folder:
         write_bundle(Path(folder, "peer"), ours.description, to_onnx(peer, size))
-        bundles = {model.name: ours, "ResNet-34 U-Net": Bundle(Path(folder, "peer"))}
+        bundles = {model: ours, "ResNet-34 U-Net": Bundle(Path(folder, "peer"))}
     pixels = np.random.default_rng(0).integers(256, size=(size, size), dtype=np.uint8)
     seconds: dict[str, list[float]] = {name: [] for name in bundles}
     for _ in range(ROUNDS):

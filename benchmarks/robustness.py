@@ -11,7 +11,8 @@ import typer
 from benchmarks.calipers import marks_on_outline, moved_along_outline, painted_out
 from benchmarks.disturbances import DISTURBANCES, Case, beside_the_nodules
 from benchmarks.validation_scans import validation_scans
-from thyroseg.inference.bundle import SHIPPED, Bundle
+from thyroseg import paths
+from thyroseg.inference.bundle import Bundle, bundle_path
 from thyroseg.inference.prediction import predict_frame
 from thyroseg.parallel import in_threads
 from thyroseg.scans.frame import Frame
@@ -37,8 +38,8 @@ def with_interval(values: list[float], sign: str = "") -> str:
     return f"{fmean(values):{sign}.3f} ({low:{sign}.3f} to {high:{sign}.3f})"
 
 
-def main(raw: Path = Path("data/raw"), model: Path = SHIPPED) -> None:
-    bundle = Bundle(model)
+def main(raw: Path = paths.RAW, model: str = "accurate") -> None:
+    bundle = Bundle(bundle_path(model))
 
     def dices(sample: Sample) -> dict[str, float]:
         return {

@@ -11,7 +11,8 @@ import typer
 
 from benchmarks.scanner_frames import in_scanner_frame
 from benchmarks.validation_scans import validation_scans
-from thyroseg.inference.bundle import SHIPPED, Bundle
+from thyroseg import paths
+from thyroseg.inference.bundle import Bundle, bundle_path
 from thyroseg.inference.prediction import predict_frame
 from thyroseg.parallel import in_threads
 from thyroseg.scans.area import ScanArea
@@ -23,7 +24,7 @@ from thyroseg.sources.raw import Sample
 
 def uncropped_mask(bundle: Bundle, grey: np.ndarray) -> np.ndarray:
     description = bundle.description
-    whole = ScanArea(Box(0, 0, grey.shape[1], grey.shape[0]), hull=np.empty((0, 2)))
+    whole = ScanArea.filling(Box.covering(grey))
     source = ModelInput(
         resize_to_square(grey, description.preprocessing.image_size), whole, grey.shape
     )
@@ -32,8 +33,8 @@ def uncropped_mask(bundle: Bundle, grey: np.ndarray) -> np.ndarray:
     ).mask
 
 
-def main(raw: Path = Path("data/raw"), model: Path = SHIPPED) -> None:
-    bundle = Bundle(model)
+def main(raw: Path = paths.RAW, model: str = "accurate") -> None:
+    bundle = Bundle(bundle_path(model))
 
     def dices(numbered: tuple[int, Sample]) -> dict[str, float]:
         seed, sample = numbered

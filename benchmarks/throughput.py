@@ -15,6 +15,7 @@ import torch
 import typer
 
 from benchmarks.contenders import epoch_runner
+from thyroseg import paths
 from thyroseg.training.batches import images_and_masks
 from thyroseg.training.device import describe
 from thyroseg.training.epoch import EpochRunner
@@ -54,7 +55,7 @@ def main(
     recipe: str = "auto",
     steps: int = 8,
     compiled: Annotated[bool, typer.Option("--compile")] = False,
-    processed: Path = Path("data/processed"),
+    processed: Path = paths.PROCESSED,
 ) -> None:
     full_size = {f"recipes.{name}.growth": [1] for name in ("quick", "accurate")}
     short = {"recipe": recipe, "train.max_steps": WARM_UP_STEPS + steps, "train.pretrained": False}

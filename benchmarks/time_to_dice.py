@@ -12,6 +12,7 @@ from pathlib import Path
 import typer
 
 from benchmarks.contenders import ATTO, DEFAULT, MONAI, RESNET, epoch_runner
+from thyroseg import paths
 from thyroseg.training.device import describe
 from thyroseg.training.store import Store
 
@@ -35,7 +36,7 @@ def arrives(name: str, store: Store, epochs: int) -> bool:
     return best >= TARGET
 
 
-def main(processed: Path = Path("data/processed")) -> None:
+def main(processed: Path = paths.PROCESSED) -> None:
     for name, lengths in RUN_LENGTHS.items():
         if not any(arrives(name, Store(processed), epochs) for epochs in lengths):
             print(f"{name} did not reach {TARGET}")

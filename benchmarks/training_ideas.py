@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from benchmarks.contenders import ATTO, epoch_runner
+from thyroseg import paths
 from thyroseg.models.blocks.convolutions import conv_norm_relu, upsample
 from thyroseg.models.compact import WIDTHS, AdditiveLevel, Compact
 from thyroseg.training.device import describe, place
@@ -130,7 +131,7 @@ IDEAS: dict[str, Callable[[EpochRunner], float]] = {
 def main(
     ideas: Annotated[list[str] | None, typer.Argument()] = None,
     seed: int = 0,
-    processed: Path = Path("data/processed"),
+    processed: Path = paths.PROCESSED,
 ) -> None:
     for name in ideas or IDEAS:
         runner = epoch_runner(ATTO, Store(processed), SHORT_RUN | {"train.seed": seed})

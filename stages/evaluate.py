@@ -1,7 +1,7 @@
 import shutil
 
-from stages import paths
 from stages.command import run
+from thyroseg import paths
 from thyroseg.atomic import atomic_folder
 from thyroseg.evaluation import Evaluation
 from thyroseg.reports.metrics_files import write_metrics

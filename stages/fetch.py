@@ -1,7 +1,7 @@
 from pathlib import Path
 
-from stages import paths
 from stages.command import run
+from thyroseg import paths
 from thyroseg.atomic import atomic_folder
 from thyroseg.sources.folder.source import fetch_folder
 from thyroseg.sources.phantom import generate_phantoms

@@ -1,7 +1,7 @@
 import pandas as pd
 
-from stages import paths
 from stages.command import run
+from thyroseg import paths
 from thyroseg.atomic import atomic_folder
 from thyroseg.reports.charts import draw_charts
 from thyroseg.reports.gallery import draw_galleries
@@ -13,7 +13,7 @@ def plot() -> None:
     """Draw the run's charts and its galleries of scans."""
     record = RunRecord.read(paths.METRICS / RECORD)
     draw_charts(record, pd.read_csv(paths.METRICS / CURVES), paths.PLOTS)
-    with atomic_folder(paths.PLOTS / "gallery") as folder:
+    with atomic_folder(paths.GALLERY) as folder:
         draw_galleries(record, paths.RAW, paths.PREDICTIONS, folder)
 
 

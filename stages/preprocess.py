@@ -1,5 +1,5 @@
-from stages import paths
 from stages.command import run
+from thyroseg import paths
 from thyroseg.atomic import atomic_folder
 from thyroseg.training.preprocessing import build_store
 from thyroseg.training.settings import PreprocessSettings

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from thyroseg.errors import UserError
 from thyroseg.evaluation import Evaluation
-from thyroseg.export import describe_run, export_bundle
-from thyroseg.fine_tuning import starting_point
+from thyroseg.export import export_bundle
+from thyroseg.inference.bundle import Bundle, bundle_path
 from thyroseg.models.segmenter import Segmenter, load_segmenter, weights_bytes
 from thyroseg.models.settings import ExportSettings
+from thyroseg.paths import METRICS, MODEL, PROCESSED, RAW, settings_of
 from thyroseg.reports.record import RECORD, RunRecord
 from thyroseg.scoring.settings import EvaluateSettings
 from thyroseg.shrinking import shrink_bundle
@@ -18,10 +19,8 @@ from thyroseg.training.settings import StartingPoint, TrainSettings
 from thyroseg.training.starting_point import load_starting_point
 from thyroseg.training.store import Store
 
-RAW, PROCESSED, MODEL = Path("data/raw"), Path("data/processed"), Path("data/model")
-LAST_RUN, EXPORT_SETTINGS = Path("metrics") / RECORD, Path("data/settings/export.json")
+LAST_RUN = METRICS / RECORD
 AVERAGED = Path("data/averaged.thyroseg")
-CHECKED_SCANS = 4
 
 
 def move_toward_start(model: Segmenter, start: StartingPoint, share: float) -> None:
@@ -39,7 +38,7 @@ def average_last_run(start_share: float, test: bool) -> None:
     evaluate = EvaluateSettings.model_validate(record.settings["evaluate"] | {"test": test})
     if not (start := train.init_from):
         raise UserError("the last run had no train.init_from, so there is nothing to average with")
-    if starting_point(start.bundle, train.network, record.data.dataset, train.fold) != start:
+    if Bundle(bundle_path(start.bundle)).sha256 != start.sha256:
         raise UserError(f"{start.bundle} has changed since the last run; run `dvc repro`")
 
     model = load_segmenter(train.network, weights_file(MODEL))
@@ -48,10 +47,8 @@ def average_last_run(start_share: float, test: bool) -> None:
     before, after = (run.scores["val"].metrics["dice"] for run in (record, averaged))
     print(f"averaged: validation Dice {after:.4f}, from {before:.4f}")
 
-    store = Store(PROCESSED)
-    checks = store.samples[list(store.index.folds[train.fold].val[:CHECKED_SCANS]), 0]
-    export_bundle(model, describe_run(averaged), checks, AVERAGED)
-    if ExportSettings.read(EXPORT_SETTINGS).quantise:
+    export_bundle(model, averaged, Store(PROCESSED), AVERAGED)
+    if ExportSettings.read(settings_of("export")).quantise:
         print(shrink_bundle(AVERAGED, RAW))
     print(f"{AVERAGED}: {AVERAGED.stat().st_size / 1e6:.1f} MB")
 

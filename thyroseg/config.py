@@ -4,7 +4,6 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-import yaml
 from pydantic import Field, StrictBool, ValidationError
 
 from thyroseg.errors import UserError
@@ -12,9 +11,11 @@ from thyroseg.fine_tuning import starting_point
 from thyroseg.frozen import Frozen
 from thyroseg.models.settings import ExportSettings, NetworkSettings
 from thyroseg.models.table import ARCHITECTURES, Architecture
+from thyroseg.paths import OWNED
 from thyroseg.scoring.settings import EvaluateSettings
 from thyroseg.sources.settings import FOLDS, DatasetName, FetchSettings
 from thyroseg.training.settings import Count, Parallelism, PreprocessSettings, Recipe, TrainSettings
+from thyroseg.yaml_files import read_yaml
 
 AUTO, NONE = "auto", "none"
 LOCAL_DATA = "data/local"
@@ -71,11 +72,7 @@ class Settings(Frozen):
 
 
 def read_params(path: Path) -> Params:
-    try:
-        content = yaml.safe_load(path.read_bytes())
-    except yaml.YAMLError as error:
-        raise UserError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
-    return _validated(Params, content, "")
+    return _validated(Params, read_yaml(path), "")
 
 
 def with_overrides(params: Params, overrides: Mapping[str, object]) -> Params:
@@ -129,7 +126,10 @@ def resolve(params: Params) -> Settings:
     fetch, network = _fetch(params, architecture), _network(params, architecture, recipe)
     start = None
     if params.train.init_from != NONE:
-        start = starting_point(params.train.init_from, network, fetch.dataset, params.data.fold)
+        start, encoder = starting_point(
+            params.train.init_from, params.model, fetch.dataset, params.data.fold
+        )
+        network = network.model_copy(update={"encoder": encoder})
     return Settings(
         fetch=fetch,
         preprocess=PreprocessSettings(image_size=recipe.image_size),
@@ -145,6 +145,13 @@ def resolve(params: Params) -> Settings:
         evaluate=_validated(EvaluateSettings, evaluate, "evaluate."),
         export=_validated(ExportSettings, export, "export."),
     )
+
+
+def require_runnable(settings: Settings) -> None:
+    """Not part of `resolve`, since a study still gives such a model its row."""
+    if settings.fetch.lacks_glands:
+        name = settings.train.network.name
+        raise UserError(f"model={name} needs gland masks, which a folder cannot give")
 
 
 def describe(params: Params, settings: Settings) -> str:
@@ -174,13 +181,19 @@ def _fetch(params: Params, architecture: Architecture) -> FetchSettings:
         return FetchSettings(
             dataset=data.dataset, phantoms=phantoms, glands=architecture.needs_glands
         )
-    if architecture.needs_glands:
-        raise UserError(f"model={params.model} needs gland masks, which a folder cannot give")
+    if Path(data.path).resolve().is_relative_to(OWNED.resolve()):
+        raise UserError(f"data.path={data.path}: DVC deletes what is in {OWNED}; move the scans")
     labels = data.label if isinstance(data.label, list) else [data.label]
     if data.label != AUTO and not (labels and all(type(v) is int and 0 < v < 256 for v in labels)):
         raise UserError(f"data.label={data.label}: should be auto, 1 to 255, or a list of those")
     chosen = None if data.label == AUTO else tuple(labels)
-    return FetchSettings(dataset="folder", phantoms=None, path=data.path, labels=chosen)
+    return FetchSettings(
+        dataset="folder",
+        phantoms=None,
+        glands=architecture.needs_glands,
+        path=data.path,
+        labels=chosen,
+    )
 
 
 def _recipe_name(params: Params) -> str:

@@ -12,19 +12,25 @@ from thyroseg.inference.bundle import Bundle, Description, Preprocessing, write_
 from thyroseg.models.onnx_export import to_onnx
 from thyroseg.models.segmenter import Probabilities, Segmenter
 from thyroseg.reports.record import RunRecord
+from thyroseg.training.provenance import trained_on
+from thyroseg.training.settings import TrainSettings
+from thyroseg.training.store import Store
 
 TOLERANCE = 1e-3
+CHECKED_SCANS = 4
 
 
-def export_bundle(
-    segmenter: Segmenter, description: Description, checks: np.ndarray, target: Path
-) -> float:
-    """Returns the largest difference in probability on `checks`, which are (N, S, S) uint8."""
+def export_bundle(segmenter: Segmenter, record: RunRecord, store: Store, target: Path) -> float:
+    """Returns the largest difference in probability on a few validation scans."""
+    description = describe_run(record)
+    settings = TrainSettings.model_validate(record.settings["train"])
+    checks = store.samples[list(store.index.folds[settings.fold].val[:CHECKED_SCANS]), 0]
     model = Probabilities(segmenter, description.mirror).eval()
     with torch.no_grad():
         expected = model(torch.tensor(checks)[:, None] / 255)[:, 0].numpy()
     with atomic_file(target) as partial:
-        write_bundle(partial, description, to_onnx(model, description.preprocessing.image_size))
+        graph = to_onnx(model, description.preprocessing.image_size)
+        write_bundle(partial, description, graph, trained_on(settings, store))
         bundle = Bundle(partial)
         difference = np.abs(
             np.stack([bundle.probability(image) for image in checks]) - expected

@@ -9,9 +9,9 @@ from typing import Any, Literal
 
 from thyroseg import __version__
 from thyroseg.errors import UserError
+from thyroseg.paths import PARAMS
 
 PACKAGE = Path(__file__).parent
-PARAMS = Path("params.yaml")
 COPIED = (
     "params.yaml",
     "stages",
@@ -83,6 +83,8 @@ def init_project(folder: Path, demo: bool) -> bool:
 
 def _depend_on_version(pipeline: Any) -> None:
     for stage in pipeline["stages"].values():
+        if stage.get("always_changed"):
+            continue
         own = [dep for dep in stage["deps"] if not dep.startswith("thyroseg/")]
         stage["deps"] = [*own, PIN.name]
 

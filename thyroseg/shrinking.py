@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from thyroseg.atomic import atomic_file
-from thyroseg.inference.bundle import Bundle, unpack, write_bundle
+from thyroseg.inference.bundle import Bundle, read_trained_on, unpack, write_bundle
 from thyroseg.models.quantisation import quantise
 from thyroseg.parallel import in_threads
 from thyroseg.progress import tracked
@@ -21,8 +21,8 @@ MOST_DICE_LOST = 0.005
 
 def shrink_bundle(path: Path, raw: Path) -> str:
     """Leaves the bundle as it is if validation would suffer. Returns a line that says which."""
-    description, graph = unpack(path)
-    graph = quantise(graph)
+    (description, floats), trained_on = unpack(path), read_trained_on(path)
+    graph = quantise(floats)
     samples, fold = read_manifest(raw).samples, description.training_data["fold"]
     with atomic_file(path) as partial:
         write_bundle(partial, description, graph)
@@ -30,12 +30,12 @@ def shrink_bundle(path: Path, raw: Path) -> str:
         scores = {"val": _metrics(bundle, raw, [s for s in samples if s.fold == fold])}
         before, after = description.scores["val"]["dice"], scores["val"]["dice"]
         if after < before - MOST_DICE_LOST:
-            write_bundle(partial, *unpack(path))
+            write_bundle(partial, description, floats, trained_on)
             return f"not quantised: validation Dice would fall from {before:.4f} to {after:.4f}"
         if "test" in description.scores:
             scores["test"] = _metrics(bundle, raw, [s for s in samples if s.split == "test"])
         description = description.model_copy(update={"scores": scores})
-        write_bundle(partial, description, graph, deflate=True)
+        write_bundle(partial, description, graph, trained_on, deflate=True)
     return f"quantised: validation Dice {after:.4f}, from {before:.4f}"
 
 

@@ -35,7 +35,7 @@ def test_a_fine_tuned_run_is_averaged_with_its_start(project, tmp_path, monkeypa
     assert thyroseg("average", "--start-share", 0.4).exit_code == 0
     description, graph = unpack(AVERAGED)
     start, averaged = float_weights(unpack(START)[1]), float_weights(graph)
-    tuned = load_file("data/model/weights/best.safetensors")
+    tuned = load_file("data/dvc-owned/model/weights/best.safetensors")
     for name, values in tuned.items():
         if values.dtype == np.float32:
             expected = 0.4 * start[f"segmenter.{name}"] + 0.6 * values

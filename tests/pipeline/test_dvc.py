@@ -23,8 +23,8 @@ def test_repro_gives_a_model_that_learned_and_a_second_does_nothing(finished):
 def test_git_gets_charts_and_metrics_but_no_scan_and_no_local_path(finished):
     tracked = run(finished, "git ls-files").splitlines()
     assert {"plots/learning_curves.png", "metrics/run.json", "dvc.lock"} <= set(tracked)
-    assert (finished / "plots/gallery/test.png").exists()
-    assert [name for name in tracked if name.startswith(("data/", "plots/gallery"))] == [
+    assert (finished / "plots/dvc-owned-gallery/test.png").exists()
+    assert [name for name in tracked if name.startswith(("data/", "plots/dvc-owned-gallery"))] == [
         "data/local/.gitkeep"
     ]
     assert [
@@ -71,7 +71,7 @@ def test_a_bad_setting_stops_before_any_data_is_touched(project):
 
 
 def test_a_killed_run_resumes_to_the_same_weights(project):
-    weights = project / "data/model/weights/best.safetensors"
+    weights = project / "data/dvc-owned/model/weights/best.safetensors"
     unbroken = weights.read_bytes()
     shutil.rmtree(project / ".dvc/cache")  # DVC would restore the finished run from it.
     command = "dvc repro --single-item train"

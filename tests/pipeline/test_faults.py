@@ -6,8 +6,8 @@ from tests.pipeline.shell import run, stages_run
 
 STAGES = ("configure", "fetch", "preprocess", "train", "evaluate", "plot", "export")
 RESULTS = (
-    "data/raw/manifest.json",
-    "data/model/weights/best.safetensors",
+    "data/dvc-owned/raw/manifest.json",
+    "data/dvc-owned/model/weights/best.safetensors",
     "data/model.thyroseg",
     "metrics/per_image.csv",
     "plots/dice_by_size.png",

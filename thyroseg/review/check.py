@@ -11,7 +11,7 @@ from dvc.repo import Repo
 
 from thyroseg.config import read_params, resolve
 from thyroseg.errors import UserError, printable
-from thyroseg.project import PARAMS
+from thyroseg.paths import PARAMS
 from thyroseg.review.staleness import stale_causes
 
 VALIDATION, RECORD = "metrics/val.json", "metrics/run.json"

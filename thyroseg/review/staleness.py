@@ -11,6 +11,7 @@ from typing import Any
 from dvc.repo import Repo
 
 from thyroseg.config import Settings
+from thyroseg.paths import LINKS, settings_of
 
 DECIDING_STAGES = ("fetch", "preprocess", "train", "evaluate")
 
@@ -20,7 +21,7 @@ def stale_causes(repo: Repo, settings: Settings, data_path: str) -> list[str]:
     deciding = [stages[name] for name in DECIDING_STAGES]
     # By content, so that an edit to another model's entry, or to a comment, changes nothing.
     wanted = {
-        f"data/settings/{name}.json": hashlib.md5(own.as_bytes(), usedforsecurity=False).hexdigest()
+        settings_of(name).as_posix(): hashlib.md5(own.as_bytes(), usedforsecurity=False).hexdigest()
         for name, own in settings
     }
     made = {out.def_path: out.hash_info.value for stage in deciding for out in stage.outs}
@@ -36,6 +37,7 @@ def _of_stage(
         return
     if stage.cmd_changed:
         yield f"the command of {stage.addressing} changed"
+    unseen = (Path(data_path).absolute(), LINKS.absolute())  # Only where the scans are.
     for dep in stage.deps:
         path, locked = dep.def_path, dep.hash_info.value
         if path in wanted:
@@ -44,7 +46,7 @@ def _of_stage(
         elif path in made:
             if locked != made[path]:
                 yield f"{stage.addressing} has not run since {path} was made again"
-        elif Path(dep.fs_path) != Path(data_path).absolute() and _changed(dep):
+        elif Path(dep.fs_path) not in unseen and _changed(dep):
             yield f"{path} changed"
     for out in stage.outs:
         if not out.use_cache and _changed(out):

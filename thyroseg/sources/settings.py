@@ -17,3 +17,7 @@ class FetchSettings(Frozen):
     path: str | None = None
     labels: tuple[int, ...] | None = None
     """Of a folder: where it is, and which mask values are the nodule."""
+
+    @property
+    def lacks_glands(self) -> bool:
+        return self.glands and self.dataset == "folder"

@@ -5,7 +5,7 @@ from typing import get_args
 
 from thyroseg.atomic import atomic_file
 from thyroseg.config import read_params
-from thyroseg.project import PARAMS
+from thyroseg.paths import PARAMS
 from thyroseg.reports.page import embedded, page_of
 from thyroseg.studies.definition import Budget, read_study, study_names
 from thyroseg.studies.execution import as_commands, execute, expected_time, still_to_run

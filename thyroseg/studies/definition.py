@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 
-import yaml
 from pydantic import Field, ValidationError, model_validator
 
 from thyroseg.errors import UserError
 from thyroseg.frozen import Frozen
+from thyroseg.yaml_files import read_yaml
 
 Budget = Literal["cpu", "paper"]
 Overrides = dict[str, Any]
@@ -77,9 +77,7 @@ def read_budgets() -> Budgets:
 
 def _read(kind: type[T], path: Path) -> T:
     try:
-        return kind.model_validate(yaml.safe_load(path.read_bytes()))
-    except yaml.YAMLError as error:
-        raise UserError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+        return kind.model_validate(read_yaml(path))
     except ValidationError as error:
         problem = error.errors()[0]
         where = ".".join(map(str, problem["loc"])) or "the study"

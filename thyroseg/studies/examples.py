@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 from dvc.api import DVCFileSystem
 
+from thyroseg.paths import PREDICTIONS, RAW
 from thyroseg.reports.record import RunRecord
 from thyroseg.sources.raw import MANIFEST, Manifest
 
@@ -23,16 +24,16 @@ def example_file(folder: Path, name: str, kind: str, epoch: int | None = None) -
 
 
 def copy_examples(experiment: DVCFileSystem, record: RunRecord, folder: Path) -> None:
-    manifest = Manifest.model_validate_json(experiment.read_bytes(f"/data/raw/{MANIFEST}"))
+    manifest = Manifest.model_validate_json(experiment.read_bytes(f"/{RAW.as_posix()}/{MANIFEST}"))
     files = {sample.id: sample.file for sample in manifest.samples}
     for name in example_ids(record):
         sources = {
-            example_file(folder, name, "image"): f"raw/images/{files[name]}",
-            example_file(folder, name, "truth"): f"raw/masks/{files[name]}",
+            example_file(folder, name, "image"): RAW / "images" / files[name],
+            example_file(folder, name, "truth"): RAW / "masks" / files[name],
         }
         for epoch in (None, *record.milestones):
             subfolder = "" if epoch in (None, record.training.best_epoch) else f"epoch_{epoch}/"
             target = example_file(folder, name, "predicted", epoch)
-            sources[target] = f"predictions/{subfolder}{name}.png"
+            sources[target] = PREDICTIONS / f"{subfolder}{name}.png"
         for target, source in sources.items():
-            target.write_bytes(experiment.read_bytes(f"/data/{source}"))
+            target.write_bytes(experiment.read_bytes(f"/{source.as_posix()}"))

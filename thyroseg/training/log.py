@@ -1,4 +1,4 @@
-"""What a training run leaves in `data/model`, beside its weights."""
+"""What a training run leaves beside its weights."""
 
 from pathlib import Path
 

@@ -24,6 +24,7 @@ from thyroseg.training.objective import Objective
 from thyroseg.training.optimizer import build_optimizer
 from thyroseg.training.plan import Plan
 from thyroseg.training.processes import in_processes
+from thyroseg.training.provenance import require_unseen
 from thyroseg.training.settings import TrainSettings
 from thyroseg.training.starting_point import load_starting_point
 from thyroseg.training.store import Fold, Store
@@ -38,6 +39,7 @@ def train(
             f"data.fold={settings.fold} leaves no scans to train or to validate on; choose "
             "another. Validation scans that you named are fold 0"
         )
+    require_unseen(settings, store)
     work = partial(_train_in_this_process, settings, store, model_folder, resume_root)
     return in_processes(work, settings.parallelism)
 

@@ -1,4 +1,4 @@
-"""Builds the sample store from `data/raw`."""
+"""Builds the sample store from what `fetch` wrote."""
 
 import hashlib
 from pathlib import Path
@@ -8,33 +8,44 @@ import numpy as np
 from thyroseg.parallel import in_threads
 from thyroseg.progress import tracked
 from thyroseg.scans.grid import resize_to_square, to_model_input
+from thyroseg.scans.sketch import sketch_of
 from thyroseg.sources.raw import GLANDS, Sample, read_manifest
 from thyroseg.sources.settings import FOLDS
 from thyroseg.training.settings import PreprocessSettings
-from thyroseg.training.store import INDEX, SAMPLES, Fold, StoreIndex
+from thyroseg.training.store import INDEX, SAMPLES, SKETCHES, Fold, Sketches, StoreIndex
 
 
 def build_store(raw: Path, folder: Path, settings: PreprocessSettings) -> StoreIndex:
     size = settings.image_size
-    samples = [sample for sample in read_manifest(raw).samples if sample.split == "trainval"]
+    manifest = read_manifest(raw)
+    samples = [sample for sample in manifest.samples if sample.split == "trainval"]
     glands = read_manifest(raw / GLANDS).samples if (raw / GLANDS).exists() else ()
     rows = [(raw, sample) for sample in samples] + [(raw / GLANDS, sample) for sample in glands]
 
-    def on_grid(row: tuple[Path, Sample]) -> np.ndarray:
+    def on_grid(row: tuple[Path, Sample]) -> tuple[np.ndarray, str]:
         root, sample = row
         grey, mask = sample.image_and_mask(root)
         source = to_model_input(grey, size, sample.box)
         coverage = resize_to_square(source.box.of(mask) * np.uint8(255), size)
-        return np.stack([source.pixels, coverage])
+        return np.stack([source.pixels, coverage]), sketch_of(grey).hex()
 
     digest = hashlib.sha256()
-    moments = []
+    moments, sketches = [], []
     with (folder / SAMPLES).open("wb") as file:
-        for pair in tracked(in_threads(on_grid, rows), "resizing", len(rows)):
+        for pair, sketch in tracked(in_threads(on_grid, rows), "resizing", len(rows)):
             file.write(pair.tobytes())
             digest.update(pair.tobytes())
+            sketches.append(sketch)
             image = pair[0] / 255
             moments.append((image.mean(), np.square(image).mean()))
+
+    def test_sketch(sample: Sample) -> tuple[str, str]:
+        return sample.id, sketch_of(sample.image(raw)).hex()
+
+    tests = dict(in_threads(test_sketch, (s for s in manifest.samples if s.split == "test")))
+    Sketches(dataset=manifest.dataset, of_rows=tuple(sketches), of_tests=tests).write(
+        folder / SKETCHES, indent=None
+    )
 
     def fold(number: int) -> Fold:
         val = tuple(row for row, sample in enumerate(samples) if sample.fold == number)

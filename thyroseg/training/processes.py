@@ -74,7 +74,8 @@ def _worker(
         torch.cuda.set_device(local_rank)
     distributed.init_process_group(
         "nccl" if torch.cuda.is_available() else "gloo",
-        init_method=(scratch / "group").as_uri() if alone else "env://",
+        # Not a file:// address, whose escapes torch leaves in the path. Without one it is env://.
+        store=distributed.FileStore(str(scratch / "group"), parallelism.total) if alone else None,
         rank=rank,
         world_size=parallelism.total,
     )

@@ -74,7 +74,7 @@ class PreprocessSettings(Frozen):
 
 class StartingPoint(Frozen):
     bundle: str
-    """`shipped`, or a path."""
+    """A shipped model's name, or a path."""
     sha256: str
 
 

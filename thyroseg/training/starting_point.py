@@ -1,11 +1,9 @@
 """Fine-tuning: a bundle's weights, read back from its ONNX graph."""
 
-from pathlib import Path
-
 import torch
 
 from thyroseg.errors import UserError
-from thyroseg.inference.bundle import SHIPPED, unpack
+from thyroseg.inference.bundle import bundle_path, unpack
 from thyroseg.models.quantisation import float_weights
 from thyroseg.models.segmenter import Segmenter
 from thyroseg.training.settings import StartingPoint
@@ -14,7 +12,7 @@ PREFIX = "segmenter."
 
 
 def load_starting_point(model: Segmenter, start: StartingPoint) -> None:
-    _, graph = unpack(SHIPPED if start.bundle == "shipped" else Path(start.bundle))
+    _, graph = unpack(bundle_path(start.bundle))
     own = model.state_dict()
     # The graph also holds buffers that a network makes for itself, such as Swin's window masks.
     rebuilt = {name for name, _ in model.named_buffers()} - own.keys()
