@@ -1,6 +1,6 @@
 """How much a model loses on disturbed validation scans, and how often it finds a nodule in none.
 
-python -m benchmarks.robustness    # after `dvc repro fetch`
+python -m benchmarks.robustness --model fast --healthy FOLDER    # after `dvc repro fetch`
 """
 
 from pathlib import Path
@@ -16,11 +16,15 @@ from thyroseg.inference.bundle import Bundle, bundle_path
 from thyroseg.inference.prediction import predict_frame
 from thyroseg.parallel import in_threads
 from thyroseg.scans.frame import Frame
+from thyroseg.scans.listing import files_under
+from thyroseg.scans.reading import read_still
 from thyroseg.scoring.image import ImageScore
 from thyroseg.scoring.summary import bootstrap_interval
+from thyroseg.sources.anatomy import make_phantom
 from thyroseg.sources.raw import Sample
 
 PLAIN, NO_NODULE = "plain", "no nodule"
+PHANTOM_SEEDS = range(100, 200)
 
 
 def variants(case: Case) -> dict[str, Case]:
@@ -38,7 +42,24 @@ def with_interval(values: list[float], sign: str = "") -> str:
     return f"{fmean(values):{sign}.3f} ({low:{sign}.3f} to {high:{sign}.3f})"
 
 
-def main(raw: Path = paths.RAW, model: str = "accurate") -> None:
+def report_healthy(bundle: Bundle, folder: Path) -> None:
+    def has_nodule(path: Path) -> float:
+        return bool(predict_frame(bundle, Frame(read_still(path))).nodules)
+
+    alarms = list(in_threads(has_nodule, files_under(folder)))
+    print(f"false alarms: {sum(alarms)} of {len(alarms)} healthy thyroids, {with_interval(alarms)}")
+
+
+def report_phantoms(bundle: Bundle) -> None:
+    def dice(seed: int) -> float:
+        phantom = make_phantom(seed)
+        mask = predict_frame(bundle, Frame(phantom.image)).mask
+        return ImageScore.of("", mask, phantom.nodule).dice
+
+    print(f"phantoms: Dice {with_interval(list(in_threads(dice, PHANTOM_SEEDS)))}")
+
+
+def main(raw: Path = paths.RAW, model: str = "accurate", healthy: Path | None = None) -> None:
     bundle = Bundle(bundle_path(model))
 
     def dices(sample: Sample) -> dict[str, float]:
@@ -58,6 +79,10 @@ def main(raw: Path = paths.RAW, model: str = "accurate") -> None:
     # Against an empty mask, Dice is 1 for an empty prediction and 0 for any other.
     alarms = [1 - scan[NO_NODULE] for scan in scans if NO_NODULE in scan]
     print(f"false alarms: {with_interval(alarms)} of {len(alarms)} strips without a nodule")
+    print(f"scans with no overlap at all: {sum(scan[PLAIN] == 0 for scan in scans)}")
+    if healthy:
+        report_healthy(bundle, healthy)
+    report_phantoms(bundle)
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ def configure() -> None:
         require_outside_git(folder)
     print(describe(params, settings))
     paths.LINKS.parent.mkdir(parents=True, exist_ok=True)
-    paths.LINKS.write_text(state_behind_links(folder) if folder else "")
+    paths.LINKS.write_text(state_behind_links(folder) if folder else "no folder")
     for stage, own in settings:
         own.write(paths.settings_of(stage))
 

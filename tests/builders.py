@@ -1,5 +1,6 @@
 """Inputs with known answers."""
 
+import csv
 import io
 from functools import cache
 from pathlib import Path
@@ -78,6 +79,34 @@ def encoded(image, kind="PNG", **options):
     return file.getvalue()
 
 
+def lossless_jpeg(pixels, header=b""):
+    """ITU T.81 annex H, predicting from the left. Each size of difference has a 4-bit code."""
+    height, width, channels = pixels.shape
+    predicted = np.roll(pixels.astype(int), 1, axis=1)
+    predicted[1:, 0], predicted[0, 0] = pixels[:-1, 0], 128
+    bits = ""
+    for difference in (pixels - predicted).ravel().tolist():
+        size = abs(difference).bit_length()
+        value = difference if difference > 0 else difference + 2**size - 1
+        bits += f"{size:04b}" + (f"{value:0{size}b}" if size else "")
+    bits += "1" * (-len(bits) % 8)
+    scan = int(bits, 2).to_bytes(len(bits) // 8).replace(b"\xff", b"\xff\x00")
+    ids = range(1, channels + 1)
+    segments = {
+        0xC3: [
+            8,
+            *height.to_bytes(2),
+            *width.to_bytes(2),
+            channels,
+            *(n for i in ids for n in (i, 17, 0)),
+        ],
+        0xC4: [0, 0, 0, 0, 9, *[0] * 12, *range(9)],
+        0xDA: [channels, *(n for i in ids for n in (i, 0)), 1, 0, 0],
+    }
+    body = b"".join(bytes([255, mark, 0, len(data) + 2, *data]) for mark, data in segments.items())
+    return b"\xff\xd8" + header + body + scan + b"\xff\xd9"
+
+
 def region(box, cm, units=3, spatial_format=1):
     item = Dataset()
     item.RegionSpatialFormat = spatial_format
@@ -136,3 +165,18 @@ def phantom_pairs(seeds, image="images/{}.png", mask="masks/{}.png"):
     return {image.format(seed): phantom(seed).image for seed in seeds} | {
         mask.format(seed): mask_of(seed) for seed in seeds
     }
+
+
+def table_of(rows, **dialect):
+    text = io.StringIO()
+    csv.writer(text, **dialect).writerows(rows)
+    return text.getvalue()
+
+
+def places(audit):
+    assert not audit.findings.problems
+    return {scan.name: str(audit.kept.get(scan.id)) for scan in audit.scans}
+
+
+def problems(audit):
+    return "\n".join(line for lines in audit.findings.problems.values() for line in lines)

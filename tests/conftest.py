@@ -34,6 +34,11 @@ def public_dicom():
 
 
 @pytest.fixture(scope="session")
+def healthy():
+    return folder_from("HEALTHY_PATH", "frames of healthy thyroids in val/")
+
+
+@pytest.fixture(scope="session")
 def raw(tmp_path_factory):
     folder = tmp_path_factory.mktemp("raw")
     generate_phantoms(folder, 25)

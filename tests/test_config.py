@@ -1,8 +1,8 @@
 import pytest
 import yaml
 
-from tests.builders import params_with, settings_with
-from thyroseg.config import describe, read_params, resolve
+from tests.builders import ROOT, params_with, settings_with
+from thyroseg.config import describe, read_params, require_runnable, resolve
 from thyroseg.errors import UserError
 
 
@@ -22,6 +22,7 @@ def read(tmp_path):
         ({"loss": "focal"}, "^loss=focal: .*'bce_dice'.*'bce_jaccard'"),
         ({"recipe": "fast"}, "recipe=fast: choose from .*paper_a"),
         ({"data.dataset": "ddti"}, "data.dataset=ddti: .*'tn3k'"),
+        ({"data.dataset": "folder", "data.path": "data/dvc-owned/x"}, "DVC deletes"),
         ({"data.fold": 5}, "data.fold=5: .*less than 5"),
         ({"train.epochs": 0}, "train.epochs=0: .*greater than 0"),
         ({"train.epochs": True}, "train.epochs=True"),
@@ -82,3 +83,15 @@ def test_only_a_model_that_takes_any_size_grows():
 def test_a_change_reaches_only_the_stages_that_use_it(overrides, changed):
     before = dict(settings_with({}))
     assert {stage for stage, own in settings_with(overrides) if own != before[stage]} == changed
+
+
+@pytest.mark.parametrize("repeated", ["loss: dice", "train: {seed: 1}", "    lr: 0.1"])
+def test_a_key_given_twice_is_refused(tmp_path, repeated):
+    (tmp_path / "params.yaml").write_text((ROOT / "params.yaml").read_text() + repeated)
+    with pytest.raises(UserError, match=r"is given twice, on lines \d+ and \d+"):
+        read_params(tmp_path / "params.yaml")
+
+
+def test_a_model_that_needs_glands_is_not_run_on_a_folder():
+    with pytest.raises(UserError, match="trfe needs gland masks"):
+        require_runnable(settings_with({"model": "trfe", "data.dataset": "folder"}))

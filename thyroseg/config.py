@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import Field, StrictBool, ValidationError
 
 from thyroseg.errors import UserError
-from thyroseg.fine_tuning import starting_point
+from thyroseg.fine_tuning import start_from
 from thyroseg.frozen import Frozen
 from thyroseg.models.settings import ExportSettings, NetworkSettings
 from thyroseg.models.table import ARCHITECTURES, Architecture
@@ -104,7 +104,12 @@ def resolve(params: Params) -> Settings:
         raise UserError(f"params.yaml has no entry models.{params.model}")
     architecture = ARCHITECTURES[params.model]
     name = _recipe_name(params)
-    recipe = _recipe(params, name)
+    recipe, start = _recipe(params, name), None
+    if params.train.init_from != NONE:
+        data = params.data
+        start = start_from(params.train.init_from, params.model, data.dataset, data.fold)
+        if params.train.image_size == AUTO:
+            recipe = recipe.model_copy(update={"image_size": start.image_size})
     if recipe.image_size % architecture.size_multiple:
         below = recipe.image_size - recipe.image_size % architecture.size_multiple
         raise UserError(
@@ -124,12 +129,8 @@ def resolve(params: Params) -> Settings:
         if section.get(key) == AUTO:
             section[key] = params.recipes[name].get(key, False)
     fetch, network = _fetch(params, architecture), _network(params, architecture, recipe)
-    start = None
-    if params.train.init_from != NONE:
-        start, encoder = starting_point(
-            params.train.init_from, params.model, fetch.dataset, params.data.fold
-        )
-        network = network.model_copy(update={"encoder": encoder})
+    if start:
+        network = network.model_copy(update={"encoder": start.encoder})
     return Settings(
         fetch=fetch,
         preprocess=PreprocessSettings(image_size=recipe.image_size),
@@ -139,7 +140,7 @@ def resolve(params: Params) -> Settings:
             sizes=_sizes(recipe, architecture),
             fold=params.data.fold,
             seed=params.train.seed,
-            init_from=start,
+            init_from=start.point if start else None,
             parallelism=parallelism,
         ),
         evaluate=_validated(EvaluateSettings, evaluate, "evaluate."),

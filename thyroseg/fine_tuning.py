@@ -1,6 +1,7 @@
 """Checks `train.init_from` before any data is touched, and names its bundle by content."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 from thyroseg.errors import UserError
 from thyroseg.training.settings import StartingPoint
@@ -8,10 +9,14 @@ from thyroseg.training.settings import StartingPoint
 BUNDLES = Path("bundles")
 
 
-def starting_point(
-    given: str, model: str, dataset: str, fold: int
-) -> tuple[StartingPoint, str | None]:
-    """With the bundle's encoder, which the run takes over."""
+class Start(NamedTuple):
+    point: StartingPoint
+    encoder: str | None
+    image_size: int
+    """The run takes over both."""
+
+
+def start_from(given: str, model: str, dataset: str, fold: int) -> Start:
     # onnxruntime is slow to import.
     from thyroseg.inference.bundle import SHIPPED, Bundle, bundle_path, read_trained_on
 
@@ -35,4 +40,5 @@ def starting_point(
             f"{setting} does not list the scans that it was trained on, so it could be scored on "
             "them; make it again with this release"
         )
-    return StartingPoint(bundle=given, sha256=bundle.sha256), theirs.encoder
+    point = StartingPoint(bundle=given, sha256=bundle.sha256)
+    return Start(point, theirs.encoder, theirs.preprocessing.image_size)

@@ -8,7 +8,7 @@ from thyroseg.scans.listing import files_under, is_litter
 
 
 def state_behind_links(folder: Path) -> str:
-    """A hash that changes when any file behind such a link does. Empty where there is none."""
+    """A hash that changes when any file behind such a link does."""
     links = sorted(
         link
         for parent, names, _ in os.walk(folder)
@@ -20,4 +20,4 @@ def state_behind_links(folder: Path) -> str:
         status = file.stat() if file.exists() else file.lstat()
         digest.update(os.fsencode(file.relative_to(folder)))
         digest.update(f"\0{status.st_ino} {status.st_size} {status.st_mtime_ns}\0".encode())
-    return digest.hexdigest() if links else ""
+    return digest.hexdigest()

@@ -15,7 +15,7 @@ GALLERY = Path("plots/dvc-owned-gallery")
 BUNDLE = Path("data/model.thyroseg")
 METRICS = Path("metrics")
 PLOTS = Path("plots")
-SPLITS = Path("splits.csv")
+SPLITS = Path("thyroseg-splits.csv")
 
 
 def settings_of(stage: str) -> Path:

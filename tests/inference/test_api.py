@@ -27,7 +27,7 @@ SCAN = encoded(simple_scan())
 
 @pytest.fixture(scope="module")
 def client():
-    with TestClient(create_app(Bundle(DARK_IS_NODULE))) as client:
+    with TestClient(create_app(Bundle(DARK_IS_NODULE)), base_url="http://127.0.0.1:8000") as client:
         yield client
 
 
@@ -92,6 +92,30 @@ def test_eight_clients_each_get_their_own_answer(client):
 def test_a_bad_request_gets_a_plain_reason(client, request_, status, reason):
     response = client.post("/api/predict", **request_)
     assert response.status_code == status and reason in response.json()["detail"]
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"host": "localhost:8000", "origin": "http://localhost:8000"}, 200),
+        ({"host": "[::1]:9000"}, 200),
+        ({"host": "site.example:8000"}, 403),
+        ({"host": "site.example:8000", "origin": "http://site.example:8000"}, 403),
+        ({"host": "127.0.0.1.example"}, 403),
+        ({"host": "[broken"}, 403),
+        ({"origin": "https://site.example"}, 403),
+        ({"origin": "http://127.0.0.1:9000"}, 403),
+        ({"origin": "null"}, 403),
+    ],
+)
+def test_only_its_own_page_and_local_programs_are_answered(client, headers, status):
+    posted = client.post("/api/predict", files={"file": ("a.png", SCAN)}, headers=headers)
+    assert posted.status_code == client.get("/", headers=headers).status_code == status
+
+
+def test_a_shared_server_answers_under_any_name():
+    with TestClient(create_app(Bundle(DARK_IS_NODULE), local_only=False)) as shared:
+        assert post(shared, SCAN).status_code == 200
 
 
 def test_the_size_limit_holds_with_or_without_a_stated_length(client, monkeypatch):

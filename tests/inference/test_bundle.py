@@ -5,12 +5,15 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
+from benchmarks.example import example
 from tests.builders import DARK_IS_NODULE, ROOT, encoded, settings_with, simple_scan, thyroseg
-from thyroseg.inference.bundle import SHIPPED, Bundle
+from thyroseg.inference.bundle import ACCURATE, FAST, Bundle, read_trained_on
 from thyroseg.inference.prediction import predict_frame
 from thyroseg.reports.record import RunRecord
 from thyroseg.scans.frame import Frame
-from thyroseg.scans.reading import read_mask, read_still
+from thyroseg.scans.masks import read_mask
+from thyroseg.scans.reading import read_still
+from thyroseg.scans.sketch import BYTES
 from thyroseg.scoring.image import ImageScore
 from thyroseg.training.settings import TrainSettings
 
@@ -53,24 +56,41 @@ def test_a_bad_bundle_is_refused_in_one_line(tmp_path, write, cause):
     assert result.exit_code == 1 and cause in line and not (tmp_path / "out").exists()
 
 
-def test_the_accurate_recipe_is_the_one_that_trained_the_shipped_model():
+def test_the_accurate_recipe_is_the_one_on_record():
     recorded = RunRecord.read(ROOT / "metrics/accurate.json").settings
     today = settings_with({"recipe": "accurate", "evaluate.test": False})
     assert TrainSettings.model_validate(recorded["train"] | {"init_from": None}) == today.train
     assert recorded["evaluate"] == today.evaluate.model_dump()
 
 
-def test_the_shipped_bundle_is_small_and_trained_on_tn3k():
-    description = Bundle(SHIPPED).description
-    assert SHIPPED.stat().st_size < 25_000_000
-    assert (description.training_data["dataset"], description.scores["test"]["images"]) == (
-        "tn3k",
-        614,
-    )
+@pytest.mark.parametrize(("path", "megabytes"), [(ACCURATE, 25), (FAST, 4)])
+def test_a_shipped_bundle_is_small_and_says_what_it_was_trained_on(path, megabytes):
+    description = Bundle(path).description
+    data = description.training_data
+    assert path.stat().st_size < megabytes * 1_000_000
+    assert (data["dataset"], description.scores["test"]["images"]) == ("tn3k", 614)
+    assert "Wunderling" in data["healthy_credit"]
+    assert len(read_trained_on(path)) == BYTES * (data["images"] + data["healthy_images"])
 
 
-def test_todays_code_gives_the_shipped_models_validation_score(tn3k):
-    bundle, images = Bundle(SHIPPED), sorted(tn3k.rglob("trainval-image/*.jpg"))[::5]
+@pytest.mark.parametrize(("options", "name"), [((), "accurate"), (("--model", "fast"), "fast")])
+def test_a_shipped_model_finds_the_examples_nodule_and_nothing_else(work, options, name):
+    thyroseg("predict", ROOT / "examples/phantom.png", "--out", work.out, *options)
+    (row,) = work.rows()
+    assert row["model"].startswith(f"{name}@")
+    assert ImageScore.of("", work.masks()["phantom.png"] > 0, example()[1]).dice > 0.9
+
+
+@pytest.mark.parametrize("path", [ACCURATE, FAST], ids=["accurate", "fast"])
+def test_few_healthy_thyroids_get_a_nodule(healthy, path):
+    bundle, scans = Bundle(path), sorted(healthy.glob("val/*.jpg"))
+    alarms = [bool(predict_frame(bundle, Frame(read_still(scan))).nodules) for scan in scans]
+    assert alarms and np.mean(alarms) <= 0.1
+
+
+@pytest.mark.parametrize("model", [ACCURATE, FAST], ids=["accurate", "fast"])
+def test_todays_code_gives_a_shipped_models_validation_score(tn3k, model):
+    bundle, images = Bundle(model), sorted(tn3k.rglob("trainval-image/*.jpg"))[::5]
     scores = [
         ImageScore.of(
             path.stem,

@@ -1,7 +1,6 @@
-import csv
+import hashlib
 import io
 import os
-from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -9,6 +8,7 @@ import pytest
 from PIL import Image
 from pydicom import uid
 
+from benchmarks.colour_scans import COLOURINGS, OVERLAYS
 from benchmarks.scanner_frames import in_scanner_frame
 from tests.builders import (
     DARK_IS_NODULE,
@@ -21,46 +21,13 @@ from tests.builders import (
     region,
     scan_of,
     simple_scan,
-    thyroseg,
 )
 from thyroseg.inference.bundle import Bundle
-from thyroseg.inference.pictures import overlay_jpeg
+from thyroseg.inference.pictures import scan_jpeg
 from thyroseg.inference.prediction import predict_frame
 from thyroseg.scans.frame import Frame
 
 SCAN = encoded(simple_scan())
-
-
-class Workspace:
-    def __init__(self, root):
-        self.scans, self.out = root / "scans", root / "out"
-
-    def put(self, files):
-        for name, content in files.items():
-            (self.scans / name).parent.mkdir(parents=True, exist_ok=True)
-            (self.scans / name).write_bytes(content)
-
-    def predict(self, *arguments):
-        return thyroseg(
-            "predict", *(arguments or [self.scans]), "--out", self.out, "--model", DARK_IS_NODULE
-        )
-
-    def rows(self):
-        with (self.out / "nodules.csv").open(encoding="utf-8-sig", newline="") as file:
-            return list(csv.DictReader(file))
-
-    def masks(self):
-        folder = self.out / "masks"
-        return {
-            p.relative_to(folder).as_posix(): np.asarray(Image.open(p))
-            for p in folder.rglob("*")
-            if p.is_file()
-        }
-
-
-@pytest.fixture
-def work(tmp_path):
-    return Workspace(tmp_path)
 
 
 def test_masks_overlays_and_rows(work):
@@ -81,8 +48,8 @@ def test_masks_overlays_and_rows(work):
     assert (work.out / "overlays/sub dir/甲状腺 é.jpg").exists()
     blank, first, second = work.rows()
     assert (blank["nodule"], blank["note"], blank["max_diameter_px"]) == (
-        "0",
-        "no nodule found",
+        "",
+        "no scan found",
         "",
     )
     assert (first["file"], first["nodule"], first["max_diameter_mm"]) == (
@@ -118,6 +85,93 @@ def test_regions_that_disagree_give_no_millimetres(work):
     assert work.rows()[0]["max_diameter_mm"] == ""
 
 
+OVAL = scan_of(ellipse((200, 240), (120, 100), (40.5, 30.5)))
+ELSEWHERE = [region((0, 0, 50, 199), (0.03, 0.03))]
+
+
+@pytest.mark.parametrize(
+    ("tags", "given", "spacing", "source"),
+    [
+        ({"PixelSpacing": [0.2, 0.1]}, "0.5", (0.1, 0.2), "PixelSpacing"),
+        ({"PixelSpacing": [1, 1]}, "0.1", (0.1, 0.1), "given"),
+        ({"SequenceOfUltrasoundRegions": ELSEWHERE}, "0.1", (0.1, 0.1), "given"),
+        ({"PixelAspectRatio": [3, 2]}, "0.1", (0.1, 0.15), "given"),
+        ({"PixelAspectRatio": [3, 2]}, "0.1x0.2", (0.1, 0.2), "given"),
+    ],
+)
+def test_a_row_says_which_spacing_it_used(work, tags, given, spacing, source):
+    work.put({"a.dcm": dicom_bytes(dicom(OVAL, **tags))})
+    work.predict(work.scans, "--spacing", given)
+    (row,) = work.rows()
+    numbers = [float(row[key]) for key in ("spacing_x_mm", "spacing_y_mm", "width_mm", "height_mm")]
+    assert numbers == pytest.approx([*spacing, 81 * spacing[0], 61 * spacing[1]])
+    digest = hashlib.sha256(DARK_IS_NODULE.read_bytes()).hexdigest()
+    assert (row["spacing_source"], row["model"]) == (source, f"bundle_v1@{digest[:8]}")
+
+
+def test_oblong_pixels_set_the_shape_without_any_millimetres(work):
+    work.put({"a.dcm": dicom_bytes(dicom(OVAL, PixelAspectRatio=[3, 2]))})
+    work.predict()
+    (row,) = work.rows()
+    assert (row["height_to_width"], row["height_mm"], row["spacing_source"]) == ("1.13", "", "")
+
+
+def test_each_pane_is_measured_on_its_own_scale_though_the_nodules_touch(work):
+    dual = scan_of(ellipse((200, 400), (199.5, 100), (40, 30)))
+    regions = [region((0, 0, 199, 199), (0.01, 0.01)), region((200, 0, 399, 199), (0.005, 0.005))]
+    work.put({"a.dcm": dicom_bytes(dicom(dual, SequenceOfUltrasoundRegions=regions))})
+    work.predict()
+    rows = [(row["pane"], row["nodule"], float(row["width_mm"])) for row in work.rows()]
+    assert rows == [("1", "1", 4.0), ("2", "2", 2.0)]
+
+
+def test_colour_over_the_tissue_gets_no_measurement_and_a_tint_does(work):
+    rng, grey = np.random.default_rng(0), simple_scan()
+    doppler, tinted = OVERLAYS["colour Doppler"](grey, rng), COLOURINGS["sepia tint"](grey, rng)
+    both = np.hstack([doppler, np.zeros((200, 20, 3), np.uint8), np.dstack([grey] * 3)])
+    work.put({"both.png": encoded(both), "flow.png": encoded(doppler), "tint.png": encoded(tinted)})
+    result = work.predict()
+    assert result.exit_code == 0 and "nodules: 2, pictures not measured: 2" in result.stdout
+    found = [(row["mask"], row["nodule"], row["width_px"][:1]) for row in work.rows()]
+    assert found == [
+        *(("masks/both.png", "", ""), ("masks/both.png", "1", "6")),
+        *(("", "", ""), ("masks/tint.png", "1", "6")),
+    ]
+    assert "colour Doppler" in work.rows()[2]["note"] and "flow.png" not in work.masks()
+    assert not work.masks()["both.png"][:, :240].any()
+
+
+def test_a_scan_without_a_nodule_is_not_a_picture_without_a_scan(work):
+    report = np.full((400, 500), 255, np.uint8)
+    for line in range(14):
+        cv2.putText(report, "Thyroid of normal size, no nodule", (20, 30 + 26 * line), 0, 0.7, 0, 2)
+    work.put(
+        {"clear.png": encoded(scan_of(np.zeros((200, 240), bool))), "page.png": encoded(report)}
+    )
+    work.predict()
+    found = [(row["nodule"], row["area_px"], row["note"]) for row in work.rows()]
+    assert found == [("0", "0", "no nodule found"), ("", "", "no scan found")]
+
+
+def test_what_else_an_export_holds_is_passed_over_and_counted(work):
+    ct = dicom_bytes(dicom(simple_scan(), SOPClassUID=uid.CTImageStorage, Modality="CT"))
+    others = {"README": b"Insert the disc", "BMI.txt": b"BMI 22", "report.pdf": b"%PDF-1.7"}
+    work.put({"a.png": SCAN, "CT1": ct, "CT2": ct, "viewer/run.log": b"", **others})
+    result = work.predict()
+    assert result.exit_code == 0 and result.stderr == ""
+    assert "done: 1, failed: 0, passed over: 6" in result.stdout and "CT Image" in result.stdout
+    assert [row["file"] for row in work.rows()] == list(work.masks()) == ["a.png"]
+
+
+def test_an_option_given_twice_is_refused(work):
+    work.put({"a.png": SCAN})
+    result = work.predict(work.scans, "--model", "fast")
+    assert (
+        result.exit_code == 1 and result.stderr == "error: --model is given 2 times; give it once\n"
+    )
+    assert not work.out.exists()
+
+
 def test_the_user_can_give_the_spacing(work):
     work.put({"a.png": SCAN})
     work.predict(work.scans, "--spacing", "0.1x0.2")
@@ -145,9 +199,9 @@ def test_text_in_the_corner_of_a_fan_is_blanked():
     y, x = np.indices((300, 400))
     fan = scan_of(np.zeros((300, 400), bool)) * (np.abs(x - 200) < 40 + y // 2)
     cv2.putText(fan, "NAME", (15, 30), cv2.FONT_HERSHEY_SIMPLEX, 0.7, (255,), 2)
-    prediction = replace(predict_frame(Bundle(DARK_IS_NODULE), Frame(fan)), nodules=[])
+    prediction = predict_frame(Bundle(DARK_IS_NODULE), Frame(fan))
     assert prediction.box.of(fan)[:40, :90].max() == 255
-    overlay = np.asarray(Image.open(io.BytesIO(overlay_jpeg(prediction))))
+    overlay = np.asarray(Image.open(io.BytesIO(scan_jpeg(prediction))))
     assert overlay[:40, :90].max() < 10 and overlay[100:, 180:220].min() > 100
 
 
@@ -175,8 +229,7 @@ def test_every_input_gets_a_name_of_its_own(work):
 
 
 def test_bad_files_are_named_and_the_rest_are_done(work):
-    work.put({"good.png": SCAN, "cut.png": SCAN})
-    work.predict()
+    work.put({"good.png": SCAN})
     jpeg = encoded(simple_scan(), "JPEG")
     loop = encapsulated(
         dicom(np.stack([simple_scan()] * 2)), uid.JPEGBaseline8Bit, [jpeg, jpeg[:900]]
@@ -185,7 +238,8 @@ def test_bad_files_are_named_and_the_rest_are_done(work):
         {
             "cut.png": SCAN[:900],
             "empty.jpg": b"",
-            "notes\n.txt": b"hello",
+            "notes\n.png": b"hello",
+            "clip.mp4": b"video",
             "loop.dcm": dicom_bytes(loop),
         }
     )
@@ -193,10 +247,11 @@ def test_bad_files_are_named_and_the_rest_are_done(work):
     result = work.predict(work.scans, work.scans / "absent.png")
     assert result.exit_code == 1
     causes = {
+        "clip.mp4": "not a PNG",
         "cut.png": "cut off",
         "empty.jpg": "empty",
         "loop.dcm": "damaged",
-        "notes\\n.txt": "not a PNG",
+        "notes\\n.png": "not a PNG",
     }
     causes |= {"pipe": "not a regular file", "absent.png": "no such file"}
     for line, (name, cause) in zip(result.stderr.splitlines(), causes.items(), strict=True):
@@ -232,28 +287,3 @@ def test_names_stay_text_in_a_spreadsheet(work):
     work.put(dict.fromkeys(risky + plain, SCAN))
     work.predict()
     assert {row["file"] for row in work.rows()} == {f"./{name}" for name in risky} | set(plain)
-
-
-def test_the_users_own_masks_are_not_replaced(work):
-    work.put({"images/a.png": SCAN, "masks/a.png": b"their labels"})
-    work.out = work.scans
-    result = work.predict(work.scans / "images")
-    assert result.exit_code == 1 and "not written by thyroseg" in result.stderr
-    assert (work.scans / "masks/a.png").read_bytes() == b"their labels"
-
-
-def test_outputs_beside_the_inputs_are_neither_read_nor_taken_as_inputs(work):
-    work.put({"a.png": SCAN})
-    work.out = work.scans
-    assert [work.predict().exit_code for _ in range(2)] == [0, 0]
-    assert list(work.masks()) == ["a.png"] and (work.scans / "a.png").read_bytes() == SCAN
-    result = work.predict(work.out / "masks")
-    assert result.exit_code == 1 and "among the outputs" in result.stderr
-
-
-def test_no_input_leaves_the_last_results_alone(work):
-    work.put({"a.png": SCAN, "nothing/.DS_Store": b""})
-    work.predict()
-    for name in ("nothing", "absent"):
-        assert work.predict(work.scans / name).exit_code == 1
-    assert len(work.rows()) == 1

@@ -9,8 +9,9 @@ from safetensors.numpy import load_file
 
 from tests.builders import phantom_pairs, thyroseg, write_files
 from tests.pipeline.shell import run
-from thyroseg.inference.bundle import unpack
+from thyroseg.inference.bundle import read_trained_on, unpack
 from thyroseg.models.quantisation import float_weights
+from thyroseg.scans.sketch import BYTES
 
 AVERAGED, START = Path("data/averaged.thyroseg"), Path("bundles/first.thyroseg")
 
@@ -47,6 +48,8 @@ def test_a_fine_tuned_run_is_averaged_with_its_start(project, tmp_path, monkeypa
     assert description.scores.keys() == {"val"}
     assert description.scores["val"]["dice"] == pytest.approx(scored["dice"], abs=0.001)
     assert run(project, "git diff") == changed
+
+    assert len(read_trained_on(AVERAGED)) == 2 * len(read_trained_on(START)) == 2 * 26 * BYTES
 
     START.write_bytes(START.read_bytes() + b"\0")
     assert "has changed since the last run" in refusal()

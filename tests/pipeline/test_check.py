@@ -56,6 +56,48 @@ def test_a_rise_passes_as_does_an_edit_that_changes_no_setting(clone, check, hos
     assert result.exit_code == 0 and "**Passed.**" in result.stdout
 
 
+def commit_other_record(clone, change):
+    file = clone / "metrics/run.json"
+    real = file.read_bytes()
+    record = json.loads(real)
+    change(record)
+    file.write_text(json.dumps(record))
+    run(clone, "git commit --all --message base")
+    file.write_bytes(real)
+
+
+def renamed(record):
+    for image in record["scores"]["val"]["images"][1:]:
+        image["id"] += "0"
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda record: record["settings"]["train"].update(fold=1),
+        lambda record: record["data"].update(dataset="tn3k"),
+        renamed,
+    ],
+    ids=["fold", "data set", "other scans"],
+)
+def test_metrics_of_other_scans_fail(clone, check, change):
+    commit_other_record(clone, change)
+    result = check()
+    assert result.exit_code == 1 and "validated on different scans" in result.stderr
+
+
+def test_added_scans_cannot_hide_a_fall_on_the_others(clone, check):
+    def perfect_on_fewer(record):
+        images = record["scores"]["val"]["images"]
+        del images[0]
+        for image in images:
+            image["predicted_px"] = image["overlap_px"] = image["true_px"]
+
+    commit_other_record(clone, perfect_on_fewer)
+    result = check()
+    assert result.exit_code == 1 and "on the 5 scans that both scored: 1.0 to" in result.stdout
+
+
 def retrained_without_scoring(lock):
     lock["stages"]["train"]["outs"][-1]["md5"] = "0" * 32 + ".dir"
 
@@ -68,7 +110,7 @@ def retrained_without_scoring(lock):
         ("params.yaml", lambda p: p["data"].update(path="/elsewhere"), "other fetch settings"),
         ("metrics/val.json", lambda m: m.update(dice=0.99), "not what evaluate wrote"),
         ("metrics/val.json", lambda m: m.pop("dice"), "has no Dice here"),
-        ("dvc.lock", retrained_without_scoring, "evaluate has not run since data/model"),
+        ("dvc.lock", retrained_without_scoring, "evaluate has not run since data/dvc-owned/model"),
         ("dvc.lock", lambda lock: lock["stages"].pop("train"), "no run of train"),
         ("dvc.yaml", lambda d: d["stages"]["train"].update(cmd="true"), "command of train"),
         ("stages/train.py", "# edited\n", "stages/train.py changed"),

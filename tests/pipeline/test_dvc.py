@@ -8,21 +8,27 @@ import signal
 import subprocess
 
 import pytest
+import yaml
 
 from tests.builders import phantom_pairs, thyroseg, write_files
 from tests.pipeline.shell import run, stages_run
 
 
-def test_repro_gives_a_model_that_learned_and_a_second_does_nothing(finished):
+def test_repro_gives_a_model_that_learned_and_a_second_only_reads_the_settings(finished):
     metrics = json.loads((finished / "metrics/test.json").read_text())
     assert metrics["images"] == 8 and metrics["dice"] > 0.4
-    assert stages_run(run(finished, "dvc repro")) == []
+    assert stages_run(run(finished, "dvc repro")) == ["configure"]
     assert run(finished, "git status --porcelain") == ""
 
 
 def test_git_gets_charts_and_metrics_but_no_scan_and_no_local_path(finished):
     tracked = run(finished, "git ls-files").splitlines()
-    assert {"plots/learning_curves.png", "metrics/run.json", "dvc.lock"} <= set(tracked)
+    assert {
+        "plots/learning_curves.png",
+        "metrics/run.json",
+        "dvc.lock",
+        "thyroseg-splits.csv",
+    } <= set(tracked)
     assert (finished / "plots/dvc-owned-gallery/test.png").exists()
     assert [name for name in tracked if name.startswith(("data/", "plots/dvc-owned-gallery"))] == [
         "data/local/.gitkeep"
@@ -68,6 +74,29 @@ def test_a_bad_setting_stops_before_any_data_is_touched(project):
     output = run(project, "dvc exp run -S model=swin -S data.label=2", succeeds=False)
     assert stages_run(output) == ["configure"]
     assert "error: model=swin: choose from compact" in output and "Traceback" not in output
+
+
+@pytest.mark.parametrize("folder", ["data/raw", "data/processed"])
+def test_scans_survive_in_any_folder_that_a_user_would_choose(clone, hospital, folder):
+    shutil.copytree(hospital, clone / folder)
+    assert "preprocess" in stages_run(run(clone, f"dvc exp run preprocess -S data.path={folder}"))
+    assert not subprocess.run(["diff", "-r", hospital, clone / folder]).returncode
+
+
+def test_changes_behind_linked_folders_are_seen(clone, tmp_path):
+    def scans_fetched():
+        found = re.search(r"usable scans: (\d+)", run(clone, "dvc repro fetch"))
+        return found and int(found[1])
+
+    params = yaml.safe_load((clone / "params.yaml").read_text())
+    params["data"]["path"] = "data/local"
+    (clone / "params.yaml").write_text(yaml.safe_dump(params))
+    (clone / "data/local/a").symlink_to(write_files(tmp_path / "a", phantom_pairs(range(50, 62))))
+    assert (scans_fetched(), scans_fetched()) == (12, None)
+    write_files(tmp_path / "a", phantom_pairs([62]))
+    assert scans_fetched() == 13
+    (clone / "data/local/b").symlink_to(write_files(tmp_path / "b", phantom_pairs([63])))
+    assert scans_fetched() == 14
 
 
 def test_a_killed_run_resumes_to_the_same_weights(project):

@@ -28,11 +28,11 @@ def test_a_stage_that_is_struck_runs_again_to_the_same_end(fault, clone, finishe
     for stage in STAGES:
         env = {"FAULT": f"{stage} {fault}", "PYTHONPATH": str(Path(__file__).with_name("faults"))}
         output = run(clone, "dvc repro", succeeds=False, env=env)
-        assert stages_run(output) == [*struck, stage]
+        assert stages_run(output) == list(dict.fromkeys(["configure", *struck, stage]))
         assert "Traceback" not in output
         assert ("error: [Errno 28] No space left" in output) == (fault == "full_disk")
         struck = [stage]
-    assert stages_run(run(clone, "dvc repro")) == struck
+    assert stages_run(run(clone, "dvc repro")) == ["configure", *struck]
     for result in RESULTS:
         assert (clone / result).read_bytes() == (finished / result).read_bytes(), result
     assert state_of(hospital) == before

@@ -28,11 +28,6 @@ def test_any_margin_at_any_resolution(margin, zoom):
     assert np.abs(np.divide(found, zoom) - (90, 50, 410, 290)).max() <= 3
 
 
-def test_both_halves_of_a_dual_view_are_kept():
-    half = np.pad(make_phantom(0, (240, 200)).image, 20)
-    assert find_scan_area(np.hstack([half, half])).box == (20, 20, 460, 260)
-
-
 def test_harsh_speckle_is_not_taken_for_text():
     speckle = np.random.default_rng(0).exponential(110, (200, 300)).clip(0, 255).astype(np.uint8)
     assert find_scan_area(speckle).box == (0, 0, 300, 200)

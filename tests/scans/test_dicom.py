@@ -4,11 +4,19 @@ import numpy as np
 import pydicom
 import pytest
 from PIL import Image
-from pydicom import examples, uid
-from pydicom.pixels import apply_color_lut, convert_color_space
+from pydicom import Dataset, examples, uid
+from pydicom.pixels import apply_color_lut, apply_modality_lut, apply_windowing, convert_color_space
 
-from tests.builders import dicom, dicom_bytes, encapsulated, encoded, region, simple_scan
-from thyroseg.scans.frame import UnreadableScan
+from tests.builders import (
+    dicom,
+    dicom_bytes,
+    encapsulated,
+    encoded,
+    lossless_jpeg,
+    region,
+    simple_scan,
+)
+from thyroseg.scans.frame import NotAScan, UnreadableScan
 from thyroseg.scans.reading import read_frames
 
 GREY = simple_scan()
@@ -18,6 +26,10 @@ WHOLE = (0, 0, 239, 199)
 
 def frames(content):
     return list(read_frames(io.BytesIO(content)))
+
+
+def spacings_at(frame, x, y):
+    return {each.spacing for each in frame.calibrations_at(x, y)}
 
 
 def rle(dataset):
@@ -31,12 +43,12 @@ def planar():
     return dataset
 
 
-def palette():
-    dataset = dicom(255 - GREY, "PALETTE COLOR")
+def palette(grey=GREY, factor=257):
+    dataset = dicom(255 - grey, "PALETTE COLOR")
     for offset in range(3):
         dataset.add_new(0x00281101 + offset, "US", [256, 0, 16])
         dataset.add_new(
-            0x00281201 + offset, "OW", (np.arange(255, -1, -1) * 257).astype("<u2").tobytes()
+            0x00281201 + offset, "OW", (np.arange(255, -1, -1) * factor).astype("<u2").tobytes()
         )
     return dataset
 
@@ -50,6 +62,7 @@ FORMS = {
     "planar": planar(),
     "YBR": dicom(convert_color_space(RGB, "RGB", "YBR_FULL"), "YBR_FULL"),
     "palette": palette(),
+    "palette of 8 bits in 16": palette(factor=1),
     "RLE": rle(dicom(RGB, "RGB")),
     "JPEG 2000": encapsulated(
         dicom(GREY), uid.JPEG2000Lossless, [encoded(GREY, "JPEG2000", no_jp2=True)]
@@ -123,12 +136,147 @@ def test_what_cannot_be_decoded_is_named():
 )
 def test_spacing_comes_from_the_region_at_that_place(regions, expected):
     (frame,) = frames(dicom_bytes(dicom(GREY, SequenceOfUltrasoundRegions=regions)))
-    assert frame.spacings_at(50, 50) == expected
+    assert spacings_at(frame, 50, 50) == expected
 
 
 def test_pixel_spacing_lists_rows_first():
     (frame,) = frames(dicom_bytes(dicom(GREY, PixelSpacing=[0.2, 0.1])))
-    assert frame.spacings_at(0, 0) == {(0.1, 0.2)}
+    assert spacings_at(frame, 0, 0) == {(0.1, 0.2)}
+
+
+def without_segment(jpeg, marker):
+    start = jpeg.index(marker)
+    return jpeg[:start] + jpeg[start + 2 + int.from_bytes(jpeg[start + 2 : start + 4]) :]
+
+
+JFIF, ADOBE = b"\xff\xe0", b"\xff\xee"
+# A little colour, as real scans have: a reading that kept one channel would lose it.
+MARKED = RGB.copy()
+MARKED[:16, :16] = (255, 0, 0)
+YBR_STREAM = encoded(MARKED, "JPEG", quality=100, subsampling=1)
+RGB_STREAM = encoded(MARKED, "JPEG", quality=100, keep_rgb=True)
+ADOBE_YBR = ADOBE + b"\x00\x0eAdobe\x00\x64\x00\x00\x00\x00\x01"
+STREAMS = {
+    "JFIF": YBR_STREAM,
+    "bare YBR": without_segment(YBR_STREAM, JFIF),
+    "Adobe YBR": b"\xff\xd8" + ADOBE_YBR + without_segment(YBR_STREAM, JFIF)[2:],
+    "Adobe RGB": RGB_STREAM,
+    "bare RGB": without_segment(RGB_STREAM, ADOBE),
+}
+
+
+@pytest.mark.parametrize("planes", [0, 1])
+@pytest.mark.parametrize("tag", ["RGB", "YBR_FULL", "YBR_FULL_422"])
+@pytest.mark.parametrize("stream", STREAMS)
+def test_a_colour_jpeg_reads_right_whatever_the_tags_say(stream, tag, planes):
+    dataset = dicom(RGB, "RGB", PhotometricInterpretation=tag, PlanarConfiguration=planes)
+    (frame,) = frames(dicom_bytes(encapsulated(dataset, uid.JPEGBaseline8Bit, [STREAMS[stream]])))
+    assert np.abs(frame.colour.astype(int) - MARKED).mean() < 0.5
+
+
+@pytest.mark.parametrize("header", [b"", YBR_STREAM[2:20]], ids=["bare", "JFIF"])
+@pytest.mark.parametrize("tag", ["RGB", "YBR_FULL"])
+@pytest.mark.parametrize("space", ["RGB", "YBR_FULL"])
+def test_a_lossless_jpeg_reads_right_whatever_the_tags_say(space, tag, header):
+    stream = lossless_jpeg(convert_color_space(RGB[60:120, 60:140], "RGB", space), header)
+    dataset = dicom(RGB[60:120, 60:140], "RGB", PhotometricInterpretation=tag)
+    (frame,) = frames(dicom_bytes(encapsulated(dataset, uid.JPEGLosslessSV1, [stream])))
+    np.testing.assert_array_equal(frame.grey, GREY[60:120, 60:140])
+
+
+@pytest.mark.parametrize("space", ["RGB", "YBR_FULL"])
+def test_a_decompressed_file_may_keep_its_jpegs_tag(space):
+    pixels = convert_color_space(RGB, "RGB", space)
+    (frame,) = frames(dicom_bytes(dicom(pixels, "RGB", PhotometricInterpretation="YBR_FULL_422")))
+    np.testing.assert_array_equal(frame.grey, GREY)
+
+
+LOOP = np.stack([GREY, GREY // 4])
+
+
+@pytest.mark.parametrize(
+    "dataset", [palette(LOOP), dicom(LOOP.astype(np.uint16) * 16, bits=16)], ids=["palette", "deep"]
+)
+def test_a_loops_dark_frame_stays_dark(dataset):
+    np.testing.assert_array_equal([frame.grey for frame in frames(dicom_bytes(dataset))], LOOP)
+
+
+def item(**tags):
+    dataset = Dataset()
+    dataset.update(tags)
+    return [dataset]
+
+
+@pytest.mark.parametrize(
+    "tags",
+    [
+        {"WindowCenter": 1500, "WindowWidth": 2000},
+        {"WindowCenter": [1500, 10], "WindowWidth": [2000, 20]},
+        {"WindowCenter": 2000, "WindowWidth": 4000, "RescaleSlope": 2, "RescaleIntercept": -1000},
+    ],
+)
+def test_a_window_shows_what_pydicom_shows(tags):
+    dataset = dicom(GREY.astype(np.uint16) * 12, bits=16, **tags)
+    values = apply_modality_lut(dataset.pixel_array, dataset)
+    darkest, shown, brightest = (
+        apply_windowing(np.array(v), dataset) for v in ([-9e9], values, [9e9])
+    )
+    (frame,) = frames(dicom_bytes(dataset))
+    assert np.abs(frame.grey - 255 * (shown - darkest) / (brightest - darkest)).max() <= 0.51
+
+
+@pytest.mark.parametrize(("centre", "width"), [(32768, 65536), (128, 256), (0, 0)])
+def test_a_window_for_another_depth_is_not_used(centre, width):
+    dataset = dicom(GREY.astype(np.uint16) * 16, bits=16, WindowCenter=centre, WindowWidth=width)
+    np.testing.assert_array_equal(frames(dicom_bytes(dataset))[0].grey, GREY)
+
+
+def test_an_enhanced_file_has_its_spacing_in_functional_groups():
+    shared, own = (item(PixelMeasuresSequence=item(PixelSpacing=[mm, 0.1])) for mm in (0.2, 0.3))
+    groups = {
+        "SharedFunctionalGroupsSequence": shared,
+        "PerFrameFunctionalGroupsSequence": item() + own,
+    }
+    first, second = frames(dicom_bytes(dicom(LOOP, **groups)))
+    assert (spacings_at(first, 0, 0), spacings_at(second, 0, 0)) == ({(0.1, 0.2)}, {(0.1, 0.3)})
+
+
+@pytest.mark.parametrize("mm", [1, 0.352778, 0.2646])
+def test_a_converters_placeholder_is_no_calibration(mm):
+    assert frames(dicom_bytes(dicom(GREY, PixelSpacing=[mm, mm])))[0].calibration == ()
+
+
+def test_views_are_the_regions_that_show_a_picture_of_their_own():
+    def views(*boxes, trace=None):
+        regions = [region(box, (0.01, 0.01)) for box in boxes]
+        regions += [region(trace, (0.01, 1), units=4, spatial_format=3)] if trace else []
+        return frames(dicom_bytes(dicom(GREY, SequenceOfUltrasoundRegions=regions)))[0].views
+
+    left, right, colour_box = (0, 0, 120, 199), (120, 0, 240, 199), (20, 20, 80, 80)
+    assert views(right, colour_box, left) == ((0, 0, 121, 200), (120, 0, 240, 200))
+    assert views(WHOLE, colour_box) == views(left) == ()
+    assert views((0, 0, 239, 99), trace=(0, 100, 239, 199)) == ((0, 0, 240, 100),)
+
+
+@pytest.mark.parametrize(
+    "tags",
+    [
+        {"SOPClassUID": uid.CTImageStorage, "Modality": "CT"},
+        {"SOPClassUID": uid.MRImageStorage, "Modality": ""},
+        {"SOPClassUID": uid.SecondaryCaptureImageStorage, "Modality": "NM"},
+        {"SOPClassUID": uid.ComprehensiveSRStorage, "Modality": "US"},
+        {"SOPClassUID": uid.EncapsulatedPDFStorage, "Modality": "DOC"},
+    ],
+)
+def test_other_dicom_objects_are_no_scans(tags):
+    with pytest.raises(NotAScan, match="not an ultrasound picture"):
+        frames(dicom_bytes(dicom(GREY, **tags)))
+
+
+@pytest.mark.parametrize("modality", ["US", "OT"])
+def test_a_screenshot_may_be_a_scan(modality):
+    dataset = dicom(GREY, SOPClassUID=uid.SecondaryCaptureImageStorage, Modality=modality)
+    np.testing.assert_array_equal(frames(dicom_bytes(dataset))[0].grey, GREY)
 
 
 def assert_matches_pydicom(path):

@@ -7,10 +7,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.builders import ellipse, encoded, simple_scan
-from thyroseg.errors import UserError
+from tests.builders import encoded, simple_scan
 from thyroseg.scans.frame import UnreadableScan
-from thyroseg.scans.reading import read_frames, read_mask
+from thyroseg.scans.reading import read_frames
 
 GREY = simple_scan()
 IMAGE = Image.fromarray(GREY)
@@ -112,46 +111,30 @@ def test_a_huge_frame_is_refused_from_its_header(side):
         frames(content)
 
 
-MASK = ellipse((60, 80), (30, 30), (9, 6))
-
-
-def with_palette(indices, colours):
-    image = Image.fromarray(indices.astype(np.uint8))
-    image.putpalette(colours)
-    return image
+def with_white_text(grey, factor, white):
+    """The letters' soft edges take every value between black and white."""
+    ink = np.zeros((260, 300), np.uint8)
+    cv2.putText(ink, "L12-5 DOE JANE", (4, 20), cv2.FONT_HERSHEY_SIMPLEX, 0.7, 255, 2, cv2.LINE_AA)
+    frame = np.rint(ink / 255 * white).astype(np.uint16)
+    frame[30:38, :200] = white
+    frame[50:250, 30:270] = grey.astype(np.uint16) * factor
+    return frame
 
 
 @pytest.mark.parametrize(
-    "content",
-    [
-        encoded(MASK),
-        encoded(MASK.astype(np.uint8)),
-        encoded(MASK.astype(np.uint16)),
-        encoded(MASK * np.uint8(255)),
-        encoded(MASK * np.uint8(255), "JPEG", quality=75),
-        encoded(MASK[..., None] * np.array([255, 0, 0], np.uint8)),
-        encoded(with_palette(MASK, [68, 1, 84, 0, 0, 20])),
-        encoded(with_palette(~MASK, [255, 0, 0, 0, 0, 0])),
-        encoded(MASK[..., None] * np.array([0, 0, 0, 128], np.uint8)),
-    ],
-    ids=[
-        "1 bit",
-        "0/1",
-        "0/1 in 16 bits",
-        "0/255",
-        "JPEG",
-        "red",
-        "palette",
-        "red first",
-        "clear layer",
-    ],
+    ("factor", "white"), [(1, 65535), (4, 65535), (16, 65535), (4, 4095), (257, 65535)]
 )
-def test_every_form_of_a_mask_reads_the_same(tmp_path, content):
-    (tmp_path / "mask").write_bytes(content)
-    np.testing.assert_array_equal(read_mask(tmp_path / "mask"), MASK)
+def test_white_text_does_not_darken_deep_tissue(factor, white):
+    (frame,) = frames(encoded(with_white_text(GREY, factor, white)))
+    np.testing.assert_array_equal(frame.grey[50:250, 30:270], GREY)
 
 
-def test_a_mask_with_several_labels_is_not_guessed_at(tmp_path):
-    (tmp_path / "m.png").write_bytes(encoded(MASK.astype(np.uint8) + np.roll(MASK, 4)))
-    with pytest.raises(UserError, match=r"m.png: holds several labels \(0, 1, 2\)"):
-        read_mask(tmp_path / "m.png")
+def test_a_dark_scan_with_a_few_bright_echoes_is_not_brightened():
+    dark = np.random.default_rng(0).exponential(14, GREY.shape).clip(0, 255).astype(np.uint8)
+    (frame,) = frames(encoded(dark.astype(np.uint16) * 257))
+    np.testing.assert_array_equal(frame.grey, dark)
+
+
+def test_a_deep_tiffs_pages_share_one_scale():
+    content = encoded(WIDE * 4, "TIFF", save_all=True, append_images=[Image.fromarray(WIDE)])
+    np.testing.assert_array_equal([frame.grey for frame in frames(content)], [GREY, GREY // 4])

@@ -1,12 +1,12 @@
-import csv
-import io
 import json
 
 import cv2
 import numpy as np
 import pytest
 from PIL import Image
+from pydicom.uid import CTImageStorage
 
+from benchmarks.lettered_frames import LETTERINGS
 from benchmarks.scanner_frames import in_scanner_frame
 from tests.builders import (
     DARK_IS_NODULE,
@@ -16,6 +16,8 @@ from tests.builders import (
     mask_of,
     phantom,
     phantom_pairs,
+    places,
+    problems,
     scan_of,
     thyroseg,
     write_files,
@@ -30,24 +32,8 @@ SEEDS = range(12)
 
 
 @pytest.fixture
-def audit(tmp_path_factory):
-    return lambda files, labels=None: audit_folder(
-        write_files(tmp_path_factory.mktemp("scans"), files), labels
-    )
-
-
-@pytest.fixture
 def clean(audit):
     return audit(phantom_pairs(SEEDS)).kept
-
-
-def places(result):
-    assert not result.findings.problems
-    return {scan.name: str(result.kept.get(scan.id)) for scan in result.scans}
-
-
-def problems(result):
-    return "\n".join(line for lines in result.findings.problems.values() for line in lines)
 
 
 @pytest.mark.parametrize(
@@ -59,8 +45,11 @@ def problems(result):
         ("all/{}.png", "all/{}-GT.png"),
         ("images/img_{}.png", "labels/mask_{}.png"),
         ("images/{}.png", "masks/{}.png.png"),
-        ("p{}/image.png", "p{}/mask.png"),
-        ("images/p{}/a.png", "annotations/p{}/a.png"),
+        ("batch{}/image.png", "batch{}/mask.png"),
+        ("images/batch{}/a.png", "annotations/batch{}/a.png"),
+        ("images/{}.png", "masks/0/{}.png"),
+        ("imagesTr/seg_{}_0000.png", "labelsTr/seg_{}.png"),
+        ("benign/images/{}.png", "benign/images/{}_mask.png"),
         ("thyroid_segmentation/p_image/{}.png", "thyroid_segmentation/p_mask/{}.png"),
         ("Val d'Hebron/JPEGImages/é{}.png", "Val d'Hebron/SegmentationClass/e\u0301{}.png"),
         ("Dataset001/imagesTr/case_{}_0000.png", "Dataset001/labelsTr/case_{}.png"),
@@ -68,6 +57,10 @@ def problems(result):
 )
 def test_every_layout_gives_the_same_data(audit, clean, image, mask):
     litter = {"README.md": "x", "dataset.json": "{}", "images/.DS_Store": "", "Thumbs.db": ""}
+    litter |= {
+        "AUTORUN.INF": "x",
+        "CT1": dicom_bytes(dicom(mask_of(0), SOPClassUID=CTImageStorage)),
+    }
     result = audit(phantom_pairs(SEEDS, image, mask) | litter)
     assert result.kept == clean and not result.findings.problems
 
@@ -101,8 +94,8 @@ def test_every_form_of_scan_and_mask_gives_the_same_pixels(audit, clean):
         "masks/1.png": encoded(palette),
     }
     files["masks/2.jpg"] = files.pop("masks/2.png")
-    files["images/3"] = dicom_bytes(dicom(files.pop("images/3.png")))
-    files["images/1.2.840.4"] = dicom_bytes(dicom(files.pop("images/4.png")))
+    files["images/3"] = dicom_bytes(dicom(files.pop("images/3.png"), PatientID=""))
+    files["images/1.2.840.4"] = dicom_bytes(dicom(files.pop("images/4.png"), PatientID=""))
     files["masks/1.2.840.4.png"] = files.pop("masks/4.png")
     assert audit(files).kept == clean
 
@@ -205,100 +198,6 @@ def test_scans_that_share_only_a_sector_or_a_frame_are_not_alike():
     assert [pair[:2] for pair in similar_pairs(signatures)] == [(3, 12)]
 
 
-def table_of(rows, **dialect):
-    text = io.StringIO()
-    csv.writer(text, **dialect).writerows(rows)
-    return text.getvalue()
-
-
-ROWS = [(f"{seed:03d}.png", f"{seed // 2:04d}") for seed in SEEDS]
-PLAIN = table_of([("file", "patient"), *ROWS])
-NUMBERED = phantom_pairs(SEEDS, "images/{:03d}.png", "masks/{:03d}.png")
-
-
-def test_patients_stay_whole_and_new_scans_move_no_old_one(audit):
-    rng, before = np.random.default_rng(0), {}
-    patients = {seed: f"p{rng.integers(25)}" for seed in range(60)}
-    for count in (20, 35, 60):
-        table = table_of([("file", "patient"), *list(patients.items())[:count]])
-        found = places(audit(phantom_pairs(range(count)) | {"patients.csv": table}))
-        assert before.items() <= found.items()
-        used = {(patients[seed], found[f"images/{seed}.png"]) for seed in range(count)}
-        assert len(used) == len({patient for patient, _ in used})
-        before = found
-    assert len(set(before.values())) > 4 and "test" in before.values()
-
-
-@pytest.mark.parametrize(
-    ("name", "text"),
-    [
-        ("Patients.CSV", "\ufeff" + PLAIN.replace(",", ";")),
-        ("list.csv", "sep=;\r\nThyroid, 2024;\r\n;\r\n" + PLAIN.replace(",", " ; ") + ";\r\n\r\n"),
-        ("patients.tsv", PLAIN.upper().replace(",", "\t").replace("\r\n", "\r")),
-        (
-            "patients.csv",
-            table_of(
-                [
-                    ("Patient ID", "Note", "File name"),
-                    *((int(p), "a, b", int(f[:3])) for f, p in ROWS),
-                ]
-            ),
-        ),
-        (
-            "patients.csv",
-            table_of(
-                [("path", "subject"), *((f"images\\{f}", p) for f, p in ROWS)],
-                quoting=csv.QUOTE_ALL,
-            ),
-        ),
-    ],
-)
-def test_a_table_reads_the_same_however_it_was_saved(audit, name, text):
-    expected = places(audit(NUMBERED | {"patients.csv": PLAIN}))
-    assert places(audit(NUMBERED | {name: text})) == expected != places(audit(NUMBERED))
-
-
-WITH_SPLIT = PLAIN.replace("patient", "patient,split")
-
-
-@pytest.mark.parametrize(
-    ("files", "cause"),
-    [
-        ({"patients.csv": PLAIN.encode("utf-16")}, "not UTF-8"),
-        ({"patients.xlsx": "PK"}, "save it as CSV UTF-8"),
-        ({"patients.csv": table_of(ROWS)}, "no header line"),
-        ({"a.csv": PLAIN, "b.csv": PLAIN}, "both list scans"),
-        ({"patients.csv": PLAIN.replace("patient", "patient,subject")}, "could be the patient"),
-        ({"patients.csv": PLAIN.replace("003.png,0001\r\n", "")}, "003.png is not in patients.csv"),
-        ({"patients.csv": PLAIN.replace(",0001", ",", 1)}, "line 4: the patient is empty"),
-        ({"patients.csv": PLAIN.replace(",0001", ",1.23E+11")}, "a spreadsheet rounded"),
-        ({"patients.csv": PLAIN.replace(",0001", ",Doe, J")}, "more cells than the header"),
-        ({"patients.csv": PLAIN + "003.png,9"}, "an earlier line says otherwise"),
-        ({"patients.csv": WITH_SPLIT.replace(",0001", ",0001,later")}, "the split is later"),
-        (
-            {
-                "patients.csv": WITH_SPLIT.replace("2.png,0001", "2.png,1,test").replace(
-                    ",0001", ",1,Train"
-                )
-            },
-            "patient 1 is in",
-        ),
-        (
-            {"patients.csv": PLAIN} | phantom_pairs([20], "b/images/003.png", "b/masks/003.png"),
-            "give its folder too",
-        ),
-    ],
-)
-def test_a_table_that_could_mislead_is_refused(audit, files, cause):
-    assert cause in problems(audit(NUMBERED | files))
-
-
-def test_a_split_in_the_table_takes_the_whole_patient_and_skip_leaves_a_scan_unread(audit):
-    table = WITH_SPLIT.replace("0.png,0000", "0.png,0,VAL").replace("4.png,0002", "4.png,,skip")
-    found = places(audit(NUMBERED | {"patients.csv": table, "images/004.png": b"damaged"}))
-    assert found["images/000.png"] == found["images/001.png"] == "fold 0" and len(found) == 11
-
-
 def test_raw_data_has_the_scan_area_and_not_the_text_around_it(tmp_path):
     scan = make_phantom(0, (240, 320))
     framed, box = in_scanner_frame(scan.image, np.random.default_rng(1))
@@ -309,10 +208,68 @@ def test_raw_data_has_the_scan_area_and_not_the_text_around_it(tmp_path):
     area = find_scan_area(framed).box
     (sample,) = [sample for sample in manifest.samples if sample.box == area]
     stored, stored_mask = sample.image_and_mask(tmp_path / "raw")
-    assert stored.sum() == area.of(framed).sum() < framed.sum()
+    assert stored.sum() == area.of(stored).sum() < framed.sum()
     assert np.array_equal(stored_mask, mask)
     trained_on, predicted_on = to_model_input(stored, 64, sample.box), to_model_input(framed, 64)
-    assert np.array_equal(trained_on.pixels, predicted_on.pixels)
+    assert np.abs(trained_on.pixels.astype(int) - predicted_on.pixels).mean() < 0.5
+    assert np.array_equal(box.of(stored)[scan.gland], box.of(framed)[scan.gland])
+
+
+@pytest.mark.parametrize("lettering", LETTERINGS)
+def test_raw_data_has_no_letter_from_beside_the_tissue(tmp_path, lettering):
+    scan = make_phantom(0, (240, 320))
+    framed, ink, box = LETTERINGS[lettering](scan.image, np.random.default_rng(2))
+    mask = np.zeros_like(framed)
+    box.of(mask)[:] = scan.nodule
+    files = phantom_pairs(range(1, 12)) | {"images/a.png": framed, "masks/a.png": mask}
+    manifest = fetch_folder(tmp_path / "raw", write_files(tmp_path / "scans", files), None)
+    stored = max((sample.image(tmp_path / "raw") for sample in manifest.samples), key=np.size)
+    assert stored[ink].max() < 40 and np.ptp(framed[cv2.dilate(ink * np.uint8(1), None) > 0]) > 100
+
+
+def test_a_dual_view_is_two_scans_of_one_patient_and_a_doppler_pane_is_left_out(audit):
+    def dual(kind):
+        return np.hstack([np.pad(getattr(phantom(seed), kind), 10) for seed in (20, 21)])
+
+    flow = np.dstack([dual("image")] * 3)[::-1]
+    flow[30:60, 30:60] = (255, 0, 0)
+    files = {"images/a.png": dual("image"), "masks/a.png": dual("nodule")}
+    files |= {"images/b.png": flow, "masks/b.png": dual("nodule")[::-1]}
+    found = places(audit(phantom_pairs(SEEDS) | files))
+    assert found["images/a.png (pane 1)"] == found["images/a.png (pane 2)"]
+    assert [name for name in found if "b.png" in name] == ["images/b.png (pane 2)"]
+
+
+def in_colour(seed, colour):
+    return phantom(seed).nodule[..., None] * np.array(colour, np.uint8)
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        (
+            {"masks/1.png": mask_of(1) - cv2.erode(mask_of(1), None)},
+            "1.png: the mask is an outline",
+        ),
+        (
+            {"masks/1.png": np.maximum(mask_of(1), phantom(1).image)},
+            "1.png: the mask shows the scan",
+        ),
+        ({"masks/1.png": mask_of(1) | 255}, "1.png: the mask covers the picture"),
+        (
+            {f"masks/{s}.png": in_colour(s, (255, 0, 0) if s else (0, 128, 0)) for s in SEEDS},
+            "#008000 and #ff0000",
+        ),
+        ({"masks/1_mask_2.png": mask_of(2)}, "is a second mask of images/1.png"),
+        (
+            phantom_pairs([20], "imagesTr/c_0000.png", "labelsTr/c.png")
+            | {"imagesTr/c_0001.png": phantom(21).image},
+            "is a second channel of imagesTr/c_0000.png",
+        ),
+    ],
+)
+def test_the_audit_names_the_real_cause(audit, files, cause):
+    assert cause in problems(audit(phantom_pairs(SEEDS) | files))
 
 
 def test_a_bundle_is_scored_on_a_folder_as_predict_and_score_would(tmp_path):

@@ -22,3 +22,15 @@ def test_the_set_is_seeded_and_saved_as_made(raw, tmp_path):
     np.testing.assert_array_equal(image, make_phantom(3).image)
     np.testing.assert_array_equal(mask, make_phantom(3).nodule)
     assert len({path.read_bytes() for path in (raw / "images").iterdir()}) == 25
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_lobe_lies_between_the_trachea_and_the_carotid_and_under_muscle(seed):
+    phantom = make_phantom(seed)
+    parts = (phantom.trachea, phantom.gland, phantom.carotid)
+    trachea, lobe, carotid = (np.argwhere(part).mean(0)[1] for part in parts)
+    assert (trachea - lobe) * (carotid - lobe) < 0
+    top = phantom.gland[:, int(lobe)].argmax()
+    muscle = phantom.image[top * 6 // 10 : top * 9 // 10, int(lobe) - 20 : int(lobe) + 20]
+    tissue = phantom.image[phantom.gland & ~phantom.nodule].mean()
+    assert phantom.image[phantom.carotid].mean() < muscle.mean() < 0.7 * tissue

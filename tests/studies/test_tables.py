@@ -12,17 +12,27 @@ import timm
 import yaml
 from scipy import stats
 
-from tests.builders import FIXTURES, ROOT, params_with, settings_with, thyroseg
+from tests.builders import (
+    FIXTURES,
+    ROOT,
+    mask_of,
+    params_with,
+    phantom_pairs,
+    settings_with,
+    thyroseg,
+    write_files,
+)
 from thyroseg.config import read_params
 from thyroseg.reports import progression
 from thyroseg.reports.record import RunRecord, SplitScores
 from thyroseg.reports.table import Estimate, Table
 from thyroseg.scoring.summary import summarise
+from thyroseg.sources.folder.source import fetch_folder
 from thyroseg.studies.definition import BUILT_IN, read_study
 from thyroseg.studies.milestone_tables import feature_shapes
 from thyroseg.studies.published import published_milestones
 from thyroseg.studies.results import results_of
-from thyroseg.studies.runs import runs_by_row
+from thyroseg.studies.runs import _fingerprint, runs_by_row
 
 TABLE_2 = published_milestones()
 
@@ -146,6 +156,27 @@ def test_differences_are_paired_as_scipy_pairs_them(project):
 
     record(runs["swin_unet"][0], ours, fingerprint="other")
     assert "saw different data" in thyroseg("study", "networks", "--no-run").stderr
+
+
+def test_on_a_folder_rows_that_need_glands_say_so_and_a_record_lasts_as_long_as_its_data(project):
+    def statuses():
+        _fingerprint.cache_clear()  # It lasts for one command.
+        rows = rows_of("benchmark", "cpu")
+        return rows["trfe"]["status"], rows["fcn"]["status"]
+
+    scans = write_files(project / "data/local", phantom_pairs(range(12)))
+    Path("params.yaml").write_text(yaml.safe_dump(params_with({"data.dataset": "folder"})))
+    (run,) = runs_of("benchmark", "cpu")["fcn"]
+    record(run, [50, 70], fetch_folder(project / "raw", scans, None).fingerprint)
+    assert statuses() == ("needs gland masks", "done") and thyroseg("report").exit_code == 0
+    assert "model=fcn" not in thyroseg("study", "benchmark", "--dry-run").stdout
+
+    write_files(scans, {"masks/3.png": np.roll(mask_of(3), 2)})
+    assert statuses() == ("needs gland masks", "data changed")
+    lines = thyroseg("study", "benchmark", "--dry-run").stdout
+    assert "model=fcn" in lines and "model=trfe" not in lines and str(scans) in lines
+    shutil.rmtree(scans)
+    assert statuses() == ("needs gland masks", "done")
 
 
 def test_the_report_is_one_page_that_loads_nothing(project):

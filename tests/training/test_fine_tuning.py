@@ -1,16 +1,30 @@
+import io
 import shutil
+from pathlib import Path
 
+import cv2
+import numpy as np
 import pytest
+from PIL import Image
 
-from tests.builders import ATTO, DARK_IS_NODULE, settings_with
+from tests.builders import ATTO, DARK_IS_NODULE, encoded, settings_with
 from thyroseg.errors import UserError
-from thyroseg.inference.bundle import SHIPPED
+from thyroseg.inference.bundle import ACCURATE, FAST, read_trained_on, unpack, write_bundle
+from thyroseg.scans.reading import read_still
+from thyroseg.scans.sketch import is_among, sketch_of
+from thyroseg.sources.anatomy import make_phantom
 from thyroseg.training import loop
+from thyroseg.training.preprocessing import build_store
+from thyroseg.training.settings import PreprocessSettings
+from thyroseg.training.store import Store
 
 
-def test_fine_tuning_the_shipped_model_beats_training_from_nothing(store, tmp_path, monkeypatch):
+def test_fine_tuning_the_shipped_model_beats_training_from_nothing(raw, tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
-    short = {"train.image_size": 64, "train.epochs": 3, "train.batch_size": 4}
+    # Half the size that it was trained at. At a quarter, its features no longer fit.
+    build_store(raw, tmp_path, PreprocessSettings(image_size=128))
+    store = Store(tmp_path)
+    short = {"train.image_size": 128, "train.epochs": 3, "train.batch_size": 4}
     starts = (
         {"train.init_from": "shipped"},
         {"train.pretrained": False, "models.compact.encoder": ATTO},
@@ -26,7 +40,7 @@ def test_fine_tuning_the_shipped_model_beats_training_from_nothing(store, tmp_pa
 def test_a_bundle_is_named_by_its_content(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "bundles").mkdir()
-    shutil.copy(SHIPPED, "bundles/first.thyroseg")
+    shutil.copy(ACCURATE, "bundles/first.thyroseg")
     first = settings_with({"train.init_from": "bundles/first.thyroseg"}).train.init_from
     assert first.sha256 == settings_with({"train.init_from": "shipped"}).train.init_from.sha256
 
@@ -43,6 +57,54 @@ def test_a_bundle_is_named_by_its_content(tmp_path, monkeypatch):
 def test_a_start_that_cannot_work_is_refused_early(overrides, cause):
     with pytest.raises(UserError, match=cause):
         settings_with(overrides)
+
+
+def test_the_fast_model_brings_its_own_encoder_and_size():
+    network = settings_with({"train.init_from": "fast"}).train.network
+    assert (network.encoder, network.image_size) == (ATTO, 256)
+
+
+def bundle_trained_on(pictures, tmp_path, monkeypatch):
+    """The fast model, as if it had trained on a user's folder. None leaves out the list."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "bundles").mkdir()
+    description, graph = unpack(FAST)
+    data = description.training_data | {"dataset": "folder"}
+    sketches = pictures and b"".join(map(sketch_of, pictures))
+    path = Path("bundles/theirs.thyroseg")
+    write_bundle(path, description.model_copy(update={"training_data": data}), graph, sketches)
+    return {"train.init_from": str(path), "train.image_size": 64}
+
+
+@pytest.mark.parametrize(("seed", "name"), [(5, "trainval-0005"), (22, "test-0002")])
+def test_a_scan_that_the_start_trained_on_is_never_scored(store, tmp_path, monkeypatch, seed, name):
+    resaved = encoded(cv2.resize(make_phantom(seed).image, None, fx=0.8, fy=0.8), "JPEG")
+    pictures = [np.asarray(Image.open(io.BytesIO(resaved))), make_phantom(1).image]
+    settings = settings_with(bundle_trained_on(pictures, tmp_path, monkeypatch)).train
+    with pytest.raises(UserError, match=f"trained on 1 of the 9 scans .*: {name}\\."):
+        loop.train(settings, store, tmp_path / "model", tmp_path / "resume")
+
+
+def test_a_start_that_does_not_list_its_scans_is_refused_where_they_could_recur(
+    tmp_path, monkeypatch
+):
+    start = bundle_trained_on(None, tmp_path, monkeypatch)
+    assert settings_with(start | {"data.dataset": "phantom"}).train.init_from
+    with pytest.raises(UserError, match="does not list the scans"):
+        settings_with(start | {"data.dataset": "folder"})
+
+
+def test_the_shipped_models_know_tn3ks_training_scans_in_any_folder(tn3k):
+    known, files = read_trained_on(ACCURATE), sorted(tn3k.rglob("trainval-image/*.jpg"))[200:260]
+    found = [is_among(sketch_of(read_still(file)), known) for file in files]
+    assert found == [index % 5 != 0 for index in range(60)]
+
+
+def test_a_sketch_stays_what_stored_bundles_hold():
+    y, x = np.indices((120, 160))
+    picture = (128 + 60 * np.sin(x * y / 300) + (7 * x + 13 * y) % 23).astype(np.uint8)
+    stored = "99b8128e583778d911bc0d5b6b85958deea6a35b2aa8211bfff5353c2675d181"
+    assert is_among(sketch_of(picture), bytes.fromhex(stored))
 
 
 def test_other_input_channels_are_refused(store, tmp_path):

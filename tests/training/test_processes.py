@@ -2,6 +2,7 @@ import json
 import multiprocessing
 import os
 import socket
+import tempfile
 from functools import partial
 from types import SimpleNamespace
 
@@ -60,6 +61,8 @@ def on_two_machines(work, parallelism):
     ],
 )
 def test_two_processes_train_as_one_does(store, tmp_path, monkeypatch, setting, launch):
+    (scratch := tmp_path / "a folder 100%").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
     odd = with_three_validation_scans(store)
     fold, (one, two) = odd.index.folds[0], (tmp_path / "one", tmp_path / "two")
     alone = train_and_tell(small_settings(SHORT).train, odd, one, monkeypatch.setattr)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from thyroseg.errors import UserError, print_error, printable
 from thyroseg.inference.bundle import Bundle
-from thyroseg.inference.journal import Entry, digest_of, is_output
+from thyroseg.inference.journal import Entry, digest_of
 from thyroseg.inference.naming import Input, Job, frame_stem, name_jobs
 from thyroseg.inference.output_folder import OutputFolder, mask_name, opened, overlay_name
 from thyroseg.inference.pictures import mask_png, overlay_jpeg
@@ -18,7 +18,7 @@ from thyroseg.inference.rows import Row, csv_lines, rows_of
 from thyroseg.parallel import in_threads
 from thyroseg.progress import tracked
 from thyroseg.scans.frame import NotAScan, Spacing, UnreadableScan
-from thyroseg.scans.listing import files_under, is_litter
+from thyroseg.scans.listing import files_under, is_litter, is_output
 from thyroseg.scans.reading import read_frames
 
 

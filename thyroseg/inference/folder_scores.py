@@ -6,8 +6,8 @@ from pathlib import Path
 
 from thyroseg.errors import UserError
 from thyroseg.inference.bundle import Bundle
-from thyroseg.inference.prediction import predict_frame
-from thyroseg.scans.frame import Box
+from thyroseg.inference.prediction import segment
+from thyroseg.scans.area import ScanArea
 from thyroseg.scoring.image import ImageScore
 from thyroseg.sources.folder.findings import Findings
 from thyroseg.sources.folder.layout import find_pairs
@@ -19,8 +19,8 @@ from thyroseg.sources.folder.table import read_listings, without_skipped
 def score_bundle(bundle: Bundle, root: Path, labels: Collection[int] | None) -> list[ImageScore]:
     scores: dict[str, ImageScore] = {}
 
-    def score(name: str, labelled: LabelledFrame, _: Box) -> None:
-        predicted = predict_frame(bundle, labelled.frame).mask
+    def score(name: str, labelled: LabelledFrame, area: ScanArea) -> None:
+        predicted = segment(bundle, labelled.frame.grey, area.box).mask
         scores[name] = ImageScore.of(name, predicted, labelled.mask)
 
     findings = Findings()

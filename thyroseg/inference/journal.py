@@ -2,13 +2,10 @@
 
 import hashlib
 import json
-import os
 from pathlib import Path
 from typing import NamedTuple
 
-JOURNAL = ".thyroseg-predictions"
-TABLE = "nodules.csv"
-PICTURES = ("masks", "overlays")
+from thyroseg.scans.listing import JOURNAL
 
 
 class Entry(NamedTuple):
@@ -54,16 +51,6 @@ class Journal:
     def _append(self, fields: dict[str, object]) -> None:
         with self.file.open("a") as file:
             file.write("\n" + json.dumps(fields))
-
-
-def is_output(path: Path) -> bool:
-    """Whether it is among the masks, overlays or tables of any folder that `predict` wrote to."""
-    real = Path(os.path.realpath(path))
-    return any(
-        (place.name in PICTURES or place.match("nodules*.csv"))
-        and os.path.exists(place.parent / JOURNAL)
-        for place in (real, *real.parents)
-    )
 
 
 def digest_of(path: Path) -> str:

@@ -14,11 +14,11 @@ from filelock import FileLock
 
 from thyroseg.atomic import atomic_file
 from thyroseg.errors import UserError, printable
-from thyroseg.inference.journal import JOURNAL, PICTURES, TABLE, Entry, Journal, digest_of
+from thyroseg.inference.journal import Entry, Journal, digest_of
 from thyroseg.inference.rows import HEADER
-from thyroseg.scans.listing import files_under, without_extension
+from thyroseg.scans.listing import JOURNAL, PICTURES, files_under, without_extension
 
-LOCK, DRAFTS = ".thyroseg-lock", ".thyroseg-drafts"
+TABLE, LOCK, DRAFTS = "nodules.csv", ".thyroseg-lock", ".thyroseg-drafts"
 IGNORED = ("/masks/", "/overlays/", "/nodules.csv", "/nodules.edited-*.csv", "/.thyroseg-*")
 
 

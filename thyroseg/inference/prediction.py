@@ -9,7 +9,7 @@ from thyroseg.inference.measurement import Nodule, Ruler, measure
 from thyroseg.scans.area import ScanArea
 from thyroseg.scans.colour import OVERLAID, is_overlaid
 from thyroseg.scans.frame import Box, Frame, Spacing
-from thyroseg.scans.grid import to_mask, to_model_input
+from thyroseg.scans.grid import Segmentation, to_mask, to_model_input
 from thyroseg.scans.panes import find_panes
 
 
@@ -44,17 +44,22 @@ class Prediction:
         return not self.panes or not all(pane.refusal for pane in self.panes)
 
 
+def segment(bundle: Bundle, grey: np.ndarray, scan_area: Box | None) -> Segmentation:
+    """Without a `scan_area`, it is sought as one picture."""
+    description = bundle.description
+    source = to_model_input(grey, description.preprocessing.image_size, scan_area)
+    probability = bundle.probability(source.pixels)
+    return to_mask(probability, source, description.threshold, description.min_area)
+
+
 def predict_frame(bundle: Bundle, frame: Frame, spacing: Spacing | None = None) -> Prediction:
-    description, ruler = bundle.description, Ruler(frame, spacing)
+    ruler = Ruler(frame, spacing)
     panes, mask = [], np.zeros(frame.grey.shape, bool)
     for area in find_panes(frame.grey, frame.views):
         if is_overlaid(frame, area.box):
             panes.append(Pane(area, [], OVERLAID))
             continue
-        source = to_model_input(frame.grey, description.preprocessing.image_size, area.box)
-        result = to_mask(
-            bundle.probability(source.pixels), source, description.threshold, description.min_area
-        )
+        result = segment(bundle, frame.grey, area.box)
         mask |= result.mask
         panes.append(Pane(area, measure(result, ruler)))
     return Prediction(frame, ruler, panes, mask)

@@ -4,14 +4,17 @@ import json
 import subprocess
 import sys
 from pathlib import Path
-from typing import Any
+from statistics import fmean
+from typing import Any, NamedTuple, Self
 
 from dvc.exceptions import DvcException
 from dvc.repo import Repo
+from pydantic import ValidationError
 
 from thyroseg.config import read_params, resolve
 from thyroseg.errors import UserError, printable
 from thyroseg.paths import PARAMS
+from thyroseg.reports.record import RunRecord
 from thyroseg.review.staleness import stale_causes
 
 VALIDATION, RECORD = "metrics/val.json", "metrics/run.json"
@@ -33,12 +36,7 @@ def check(base: str, tolerance: float) -> None:
     ]
     print(f"## Metrics against {commit[:10]}\n")
     if old is not None and new is not None:
-        change = round(new - old, 5)
-        print(f"Validation Dice: {old} to {new} ({change:+.5f}). The tolerance is {tolerance}.\n")
-        if not change >= -tolerance:
-            failures.append(f"validation Dice fell by {-change}, more than {tolerance}")
-        if _validation_scans(commit) != _validation_scans(None):
-            print("The two were validated on different scans, so they compare only roughly.\n")
+        failures += _compare(old, new, Validation.at(commit), Validation.at(None), tolerance)
     if stale:
         failures.append(f"the metrics are stale ({'; '.join(stale)}); run `dvc repro` and commit")
     for failure in failures:
@@ -75,9 +73,42 @@ def _validation_dice(commit: str | None) -> float | None:
     return dice if isinstance(dice, int | float) and 0 <= dice <= 1 else None
 
 
-def _validation_scans(commit: str | None) -> list[str]:
-    images = _json_at(commit, RECORD).get("scores", {}).get("val", {}).get("images", [])
-    return [image["id"] for image in images]
+class Validation(NamedTuple):
+    data: str
+    dices: dict[tuple[str, int, int], float]
+    """By scan. TN3K's ids are only numbers, so its size and its mask's tell it too."""
+
+    @classmethod
+    def at(cls, commit: str | None) -> Self:
+        try:
+            record = RunRecord.model_validate(_json_at(commit, RECORD))
+        except ValidationError:
+            return cls("no run record", {})
+        data = f"{record.data.dataset} fold {record.settings['train']['fold']}"
+        images = record.scores["val"].images
+        return cls(data, {(each.id, each.pixels, each.true_px): each.dice for each in images})
+
+
+def _compare(
+    old: float, new: float, before: Validation, now: Validation, tolerance: float
+) -> list[str]:
+    """Where scans were added or taken away, only those that both runs scored are compared."""
+    shared = before.dices.keys() & now.dices.keys()
+    if before.data != now.data or len(shared) <= len(before.dices) / 2:
+        return [
+            f"the two were validated on different scans: {before.data} at the base and {now.data} "
+            f"here share {len(shared)} of the base's {len(before.dices)}"
+        ]
+    which = ""
+    if before.dices.keys() != now.dices.keys():
+        old, new = (round(fmean(side.dices[key] for key in shared), 5) for side in (before, now))
+        which = f" on the {len(shared)} scans that both scored"
+    change = round(new - old, 5)
+    print(
+        f"Validation Dice{which}: {old} to {new} ({change:+.5f}). The tolerance is {tolerance}.\n"
+    )
+    fell = not change >= -tolerance
+    return [f"validation Dice fell by {-change}, more than {tolerance}"] if fell else []
 
 
 def _diff(commit: str) -> str:

@@ -8,9 +8,11 @@ from thyroseg.scans.shapes import square
 
 OVERLAID = "colour Doppler or elastography covers the tissue"
 SIDE = 512
-DARK, TINTED, COLOURED = 16, 4, 24
+DARK, TINTED, COLOURED = 16, 4, 28
+# With the colour that JPEG smears around it.
+WIDER_THAN_A_LINE = 7
 # Shares of the picture: in patches thicker than any line, and in all.
-MOST_IN_PATCHES, MOST_IN_ALL = 0.003, 0.05
+MOST_IN_PATCHES, MOST_IN_ALL = 0.002, 0.05
 
 
 def is_overlaid(frame: Frame, scan_area: Box) -> bool:
@@ -27,7 +29,7 @@ def is_overlaid(frame: Frame, scan_area: Box) -> bool:
     if lit.any() and np.percentile(np.abs(hue[lit]).max(-1), 25) >= TINTED:
         hue -= _tint(luma, hue).take(luma.astype(int), axis=0)
     coloured = np.hypot(hue[..., 0], hue[..., 1]) > COLOURED
-    patches = cv2.morphologyEx(coloured.view(np.uint8), cv2.MORPH_OPEN, square(6))
+    patches = cv2.morphologyEx(coloured.view(np.uint8), cv2.MORPH_OPEN, square(WIDER_THAN_A_LINE))
     return bool(patches.mean() > MOST_IN_PATCHES or coloured.mean() > MOST_IN_ALL)
 
 

@@ -8,11 +8,13 @@ import unicodedata
 NOBODY = re.compile(r"|[-_.?*x]+|anon(ym(ous|i[sz]ed)?)?|unknown|none|null|#?n/?a|no ?id|removed")
 
 
-def patient_hash(given: str) -> str | None:
+def patient_hash(given: str) -> str:
     name = as_typed(unicodedata.normalize("NFC", given).casefold().strip())
-    if NOBODY.fullmatch(name):
-        return None
     return hashlib.sha256(f"patient {name}".encode(errors="replace")).hexdigest()
+
+
+def names_nobody(given: str) -> bool:
+    return bool(NOBODY.fullmatch(given.casefold().strip()))
 
 
 def as_typed(text: str) -> str:

@@ -6,6 +6,8 @@ from pathlib import Path, PurePath
 
 EXTENSIONS = {".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".bmp", ".tif", ".tiff", ".dcm", ".dicom"}
 LITTER = {"thumbs.db", "desktop.ini", "dicomdir", "__macosx", "@eadir", "icon\r"}
+# `predict` keeps its journal beside its folders of pictures.
+JOURNAL, PICTURES = ".thyroseg-predictions", ("masks", "overlays")
 
 
 def is_litter(name: str) -> bool:
@@ -25,6 +27,16 @@ def files_under(folder: Path, _parents: frozenset[Path] = frozenset()) -> Iterat
             yield from files_under(path, _parents | {real})
         else:
             yield path
+
+
+def is_output(path: Path) -> bool:
+    """Whether it is among the masks, overlays or tables of any folder that `predict` wrote to."""
+    real = Path(os.path.realpath(path))
+    return any(
+        (place.name in PICTURES or place.match("nodules*.csv"))
+        and os.path.exists(place.parent / JOURNAL)
+        for place in (real, *real.parents)
+    )
 
 
 def without_extension(path: PurePath) -> str:

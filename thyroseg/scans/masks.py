@@ -38,7 +38,7 @@ def refuse_a_scan(levels: np.ndarray) -> None:
     if np.count_nonzero(between) < WIDER_THAN_RINGING**2:
         return
     texture = cv2.morphologyEx(
-        (between & is_rough(levels, 5)).view(np.uint8), cv2.MORPH_CLOSE, square(5)
+        (between & is_rough(levels, 9)).view(np.uint8), cv2.MORPH_CLOSE, square(5)
     )
     if cv2.erode(texture, square(WIDER_THAN_RINGING), borderValue=(0,)).any():
         raise UnreadableScan("the mask shows the scan itself; save the nodule alone, filled in")

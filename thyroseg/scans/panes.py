@@ -60,7 +60,7 @@ def _upright_gap(boxes: list[Box], grey: np.ndarray) -> int | None:
         both = Box.around(left, right)
         gap = both._replace(left=left.right, right=right.left)
         if (column := _empty_column(gap.of(grey))) is not None:
-            return gap.left + column
+            return gap.left + column + 1
     return None
 
 
@@ -73,7 +73,7 @@ def _level_gap(boxes: list[Box], grey: np.ndarray) -> int | None:
         if (line := _empty_column(gap.of(grey.T))) is not None:
             below = lower._replace(left=gap.left + line).of(grey.T).T
             if both.width > TALL * both.height or starts_abruptly(below):
-                return gap.left + line
+                return gap.left + line + 1
     return None
 
 

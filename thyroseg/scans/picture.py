@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache, partial
 from typing import BinaryIO
 
 import cv2
@@ -27,13 +27,16 @@ def picture_frames(file: BinaryIO, as_mask: bool = False) -> Iterator[Frame]:
         with Image.open(file, formats=FORMATS) as image:
             count = getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
 
+            # Deep pages are read twice, first for their scale, unless there is only one.
+            page_at = lru_cache(1)(partial(_page, image, file))
+
             @cache
             def scale() -> Scale:
-                pages = (_page(image, file, index) for index in range(count))
+                pages = map(page_at, range(count))
                 return Scale.of((p for p in pages if isinstance(p, np.ndarray)), as_mask)
 
             for index in range(count):
-                page = _page(image, file, index)
+                page = page_at(index)
                 if isinstance(page, np.ndarray):
                     inverted = _white_is_zero(image)
                     pixels = scale().applied(page)

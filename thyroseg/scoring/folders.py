@@ -3,9 +3,8 @@
 from pathlib import Path
 
 from thyroseg.errors import UserError
-from thyroseg.inference.journal import is_output
 from thyroseg.parallel import in_threads
-from thyroseg.scans.listing import files_under, without_extension
+from thyroseg.scans.listing import files_under, is_output, without_extension
 from thyroseg.scans.masks import read_mask
 from thyroseg.scans.reading import read_own_mask
 from thyroseg.scoring.image import ImageScore

@@ -85,10 +85,10 @@ def make_phantom(seed: int, shape: tuple[int, int] | None = None) -> Phantom:
     echo += 0.7 * _line(windpipe - 0.85, 0.05) * ((windpipe_y - y) / 0.2).clip(0, 1) ** 2
     echo = np.where(carotid, 0.03, echo + 0.25 * _line(artery - 1.1, 0.1))
 
-    radius = draw(0.07, 0.15)
-    centre = lobe_x + draw(-0.09, 0.09), draw(0.48, 0.58)
+    radius = draw(0.06, 0.14)
+    centre = lobe_x + draw(-0.15, 0.15), draw(0.44, 0.62)
     nodule = (canvas.oval(*centre, radius, radius * draw(0.85, 1.25)) < 1) & gland
-    inside = gland_echo * draw(0.25, 0.55) * np.exp(0.2 * canvas.noise(width / 70, height / 90))
+    inside = gland_echo * draw(0.25, 0.65) * np.exp(0.2 * canvas.noise(width / 70, height / 90))
     echo = np.where(nodule, inside, echo)
 
     # Speckle is the magnitude of a complex field that the probe has blurred.

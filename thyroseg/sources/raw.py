@@ -52,17 +52,24 @@ def numbered_sample(split: Literal["trainval", "test"], index: int, extension: s
     return Sample(id=name, split=split, fold=fold, file=name + extension)
 
 
-def write_manifest(raw: Path, dataset: str, credit: str, samples: list[Sample]) -> Manifest:
+def write_manifest(
+    raw: Path, dataset: str, credit: str, samples: list[Sample], fingerprint: str | None = None
+) -> Manifest:
+    fingerprint = fingerprint or _fingerprint_of_files(raw, samples)
+    manifest = Manifest(
+        dataset=dataset, credit=credit, fingerprint=fingerprint, samples=tuple(samples)
+    )
+    manifest.write(raw / MANIFEST, indent=None)
+    return manifest
+
+
+def _fingerprint_of_files(raw: Path, samples: list[Sample]) -> str:
     digest, adapter = hashlib.sha256(), TypeAdapter(Sample)
     for sample in samples:
         digest.update(adapter.dump_json(sample, exclude_defaults=True))
         for kind in ("images", "masks"):
             digest.update((raw / kind / sample.file).read_bytes())
-    manifest = Manifest(
-        dataset=dataset, credit=credit, fingerprint=digest.hexdigest(), samples=tuple(samples)
-    )
-    manifest.write(raw / MANIFEST, indent=None)
-    return manifest
+    return digest.hexdigest()
 
 
 def read_manifest(raw: Path) -> Manifest:

@@ -18,7 +18,8 @@ POLL_SECONDS = 2
 
 
 def still_to_run(runs: Iterable[Run]) -> list[Run]:
-    pending = list({run.name: run for run in runs if not run.record_file.exists()}.values())
+    distinct = {run.name: run for run in runs if not run.settings.fetch.lacks_glands}
+    pending = [run for run in distinct.values() if not run.record]
     if any(run.needs_tg3k for run in pending) and copy_lacks_tg3k():
         pending = [run for run in pending if not run.needs_tg3k]
     # A run that differs from another in scoring alone goes last, to find the weights in the cache.

@@ -32,11 +32,15 @@ class Result:
     def status(self) -> str:
         if self.records:
             return DONE
-        missing = [run for run in self.runs if not run.record_file.exists()]
+        missing = [run for run in self.runs if not run.record]
         if any(run.failure_file.exists() for run in missing):
             return "failed"
         if 0 < len(missing) < len(self.runs):
             return f"{len(self.runs) - len(missing)} of {len(self.runs)} folds run"
+        if any(run.record_file.exists() for run in missing):
+            return "data changed"
+        if self.runs[0].settings.fetch.lacks_glands:
+            return "needs gland masks"
         return "needs TG3K" if self.runs[0].needs_tg3k else "not run"
 
     @property
@@ -73,8 +77,8 @@ class Result:
 def results_of(study: Study, budget: Budget, params: Params) -> list[Result]:
     results: list[Result] = []
     for row, runs in zip(study.rows, runs_by_row(study, budget, params).values(), strict=True):
-        complete = all(run.record_file.exists() for run in runs)
-        records = [RunRecord.read(run.record_file) for run in runs] if complete else []
+        records = [record for run in runs if (record := run.record)]
+        records = records if len(records) == len(runs) else []
         if study.extras == "milestones":
             results += _at_milestones(runs, records)
         else:

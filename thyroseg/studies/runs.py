@@ -3,9 +3,13 @@
 import hashlib
 import json
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from thyroseg.config import Params, Settings, resolve, value_of, with_overrides
+from thyroseg.reports.record import RunRecord
+from thyroseg.scans.listing import files_under
+from thyroseg.sources.folder.source import audit_folder
 from thyroseg.studies.definition import (
     Budget,
     Budgets,
@@ -45,6 +49,15 @@ class Run:
         return RECORDS / f"{self.name}.json"
 
     @property
+    def record(self) -> RunRecord | None:
+        """None until it has run on the data as it is now."""
+        if not self.record_file.exists():
+            return None
+        record, fetch = RunRecord.read(self.record_file), self.settings.fetch
+        now = _fingerprint(Path(fetch.path).absolute(), fetch.labels) if fetch.path else None
+        return record if now in (None, record.data.fingerprint) else None
+
+    @property
     def failure_file(self) -> Path:
         """Empty: the cause may name the user's files, and git tracks this folder."""
         return RECORDS / f"{self.name}.failed"
@@ -57,6 +70,10 @@ class Run:
     def arguments(self) -> list[str]:
         """Of `dvc`. A table needs neither the run's charts nor its bundle."""
         options = [("-S", f"{key}={_as_typed(value)}") for key, value in self.overrides.items()]
+        # A queued run has a copy of the project, without the scans that git ignores.
+        if (folder := self.settings.fetch.path) and not Path(folder).is_absolute():
+            whole = Path(folder).resolve().as_posix().replace("'", "\\'")
+            options.append(("-S", f"data.path='{whole}'"))
         return ["exp", "run", "--queue", "evaluate", *(word for pair in options for word in pair)]
 
 
@@ -82,6 +99,13 @@ def _run(row: RowDefinition, fold: int, budget: Budget, budgets: Budgets, params
     }
     overrides = own | resets
     return Run(overrides, resolve(with_overrides(params, overrides)), allowance.minutes)
+
+
+@cache
+def _fingerprint(folder: Path, labels: tuple[int, ...] | None) -> str | None:
+    """None in a clone without the scans, whose records stand as they are."""
+    has_scans = folder.is_dir() and any(files_under(folder))
+    return audit_folder(folder, labels).fingerprint if has_scans else None
 
 
 def _as_typed(value: object) -> str:

@@ -17,7 +17,7 @@ from pydicom.uid import (
 from thyroseg.scans.dicom.brightness import displayed
 from thyroseg.scans.dicom.geometry import aspect_of, calibration_of, views_of
 from thyroseg.scans.frame import Frame, NotAScan, UnreadableScan, refuse_if_too_large
-from thyroseg.scans.identity import patient_hash
+from thyroseg.scans.identity import names_nobody, patient_hash
 
 IMAGE_PIXEL_GROUP = range(0x0028_0002, 0x0028_1224)
 KEYWORDS = (
@@ -42,6 +42,7 @@ def dicom_frames(file: BinaryIO, as_mask: bool) -> Iterator[Frame]:
         refuse_if_too_large(header.Columns, header.Rows)
         dataset = _read(file, stop_before_pixels=False)
         count, number = int(dataset.get("NumberOfFrames") or 1), 0
+        patient = str(dataset.get("PatientID") or "")
         for number, pixels in enumerate(displayed(dataset, count, as_mask), start=1):
             # One frame at a time, so a third axis is colour.
             colour = pixels if pixels.ndim == 3 else None
@@ -53,7 +54,7 @@ def dicom_frames(file: BinaryIO, as_mask: bool) -> Iterator[Frame]:
                 colour,
                 views_of(dataset),
                 aspect_of(dataset, number),
-                patient_hash(str(dataset.get("PatientID") or "")),
+                None if names_nobody(patient) else patient_hash(patient),
             )
         if number < count:
             raise UnreadableScan(f"the DICOM file is cut off after {number} of {count} frames")

@@ -7,9 +7,11 @@ from thyroseg.errors import UserError, printable
 
 UNPAIRED = "Unpaired files"
 UNREADABLE = "Unreadable files"
+MASKS = "Masks that are not a filled nodule"
 SIZES_DIFFER = "Sizes that differ"
 LABELS = "Label values"
 TABLE = "The patient table"
+PATIENTS = "Patients"
 SPLITS = "Splits"
 DUPLICATES = "Duplicates and near-duplicates across splits"
 LEFT_OUT = "Left out"

@@ -5,11 +5,14 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Literal, NamedTuple
 
 from thyroseg.errors import UserError
+from thyroseg.scans.frame import NotAScan, UnreadableScan
 from thyroseg.scans.listing import files_under, without_extension
+from thyroseg.scans.reading import read_frames
 from thyroseg.sources.folder.findings import LEFT_OUT, UNPAIRED, Findings
 
 SplitName = Literal["train", "trainval", "val", "test"]
@@ -39,6 +42,7 @@ MAX_FILES = 200_000
 class Entry(NamedTuple):
     path: str
     is_mask: bool
+    folder_holds: Literal["scans", "masks"] | None
     split: SplitName | None
     place: str
     """Its folders, without the words that tell scans from masks."""
@@ -52,6 +56,7 @@ class Pair(NamedTuple):
     masks: tuple[tuple[int | None, str], ...]
     """Each with the one frame that it is for, or None if it is for the whole file."""
     split: SplitName | None
+    place: str
     stem: str
 
 
@@ -62,8 +67,18 @@ def folded(text: str) -> str:
 def find_pairs(root: Path, findings: Findings) -> list[Pair]:
     paths = _scan_files(root)
     # A folder that holds everything says nothing of what is a mask, whatever it is called.
-    shared = len(PurePosixPath(posixpath.commonpath([*map(posixpath.dirname, paths)])).parts)
+    folders = [
+        posixpath.dirname(path)
+        for path in paths
+        if "/" in path
+        or without_extension(PurePosixPath(path)) != path
+        or not _why_no_scan(root / path)
+    ]
+    shared = len(PurePosixPath(posixpath.commonpath(folders or [""])).parts)
     entries = [_entry(path, shared) for path in paths]
+    # Where folders tell masks from scans, a scan may be called seg_1.
+    if any(entry.folder_holds == "masks" for entry in entries):
+        entries = [e._replace(is_mask=False) if e.folder_holds == "scans" else e for e in entries]
     images = [entry for entry in entries if not entry.is_mask]
     masks = [entry for entry in entries if entry.is_mask]
     if not masks:
@@ -72,16 +87,24 @@ def find_pairs(root: Path, findings: Findings) -> list[Pair]:
             "images, or end their names with _mask"
         )
     pairs: list[Pair] = []
-    for stem_of in (str, _without_frame, lambda stem: IMAGE_AFFIX.sub("", stem)):
-        images, masks = _pair_by(stem_of, images, masks, pairs, findings)
+    for _ in range(2):
+        for stem_of in (str, _without_frame, lambda stem: IMAGE_AFFIX.sub("", stem)):
+            images, masks = _pair_by(stem_of, images, masks, pairs, findings)
+        # Some tools put masks one folder deeper, under their class.
+        masks = [mask._replace(place=posixpath.dirname(mask.place)) for mask in masks]
+    paired = {pair.stem: pair.image for pair in pairs}
     has_test_masks = any(entry.is_mask and entry.split == "test" for entry in entries)
     for image in images:
         if "imagests/" in folded(image.path) and not has_test_masks:
             findings.notes[LEFT_OUT].append(f"{image.path}: nnU-Net test scan without a label")
+        elif cause := _why_no_scan(root / image.path):
+            findings.notes[LEFT_OUT].append(f"{image.path}: {cause}")
         else:
-            findings.problems[UNPAIRED].append(f"{image.path} has no mask")
+            cause = _second_of_a_pair(image, paired) or "has no mask"
+            findings.problems[UNPAIRED].append(f"{image.path} {cause}")
     for mask in masks:
-        findings.problems[UNPAIRED].append(f"{mask.path} has no scan")
+        cause = _second_of_a_pair(mask, paired) or "has no scan"
+        findings.problems[UNPAIRED].append(f"{mask.path} {cause}")
     return sorted(pairs, key=lambda pair: pair.image)
 
 
@@ -101,21 +124,47 @@ def _scan_files(root: Path) -> list[str]:
 
 def _entry(path: str, shared_folders: int) -> Entry:
     *folders, name = folded(path).split("/")
-    stem, is_mask, split, place = without_extension(PurePosixPath(name)), False, None, []
+    stem, split, place = without_extension(PurePosixPath(name)), None, []
+    holds: Literal["scans", "masks"] | None = None
     for depth, folder in enumerate(folders):
         if nnunet := NNUNET_FOLDER.fullmatch(folder):
             folder = " ".join(nnunet.groups())
             stem = stem.removesuffix("_0000") if nnunet[1] == "images" else stem
-        is_mask |= depth >= shared_folders and any(m["mask"] for m in ROLE_WORD.finditer(folder))
+        for word in ROLE_WORD.finditer(folder) if depth >= shared_folders else ():
+            holds = "masks" if word["mask"] or holds == "masks" else "scans"
         words = re.findall(r"[^\W_]+", ROLE_WORD.sub(" ", folder))
         # Only a folder that says nothing else names a split: "Val d'Hebron" does not.
         named = SPLIT_WORDS.get("".join(word for word in words if word not in ("set", "data")))
         split = named or split
         place += [] if named or not words else [" ".join(words)]
     bare = MASK_AFFIX.sub("", stem)
-    is_mask |= bare != stem
+    is_mask = holds == "masks" or bare != stem
     stem = without_extension(PurePosixPath(bare)) if is_mask and bare.strip(".") else bare
-    return Entry(path, is_mask, split, "/".join(place), stem)
+    return Entry(path, is_mask, holds, split, "/".join(place), stem)
+
+
+def _why_no_scan(file: Path) -> str | None:
+    """An export holds reports, viewers and other modalities, of which none needs a mask."""
+    with suppress(UnreadableScan, OSError):
+        try:
+            if file.is_file():
+                with file.open("rb") as opened:
+                    next(read_frames(opened, name=file.name))
+        except NotAScan as cause:
+            return str(cause)
+    return None
+
+
+def _second_of_a_pair(entry: Entry, paired: dict[str, str]) -> str | None:
+    stem, _, number = entry.stem.rpartition("_")
+    bare = MASK_AFFIX.sub("", stem)
+    if not number.isdigit() or bare not in paired:
+        return None
+    if entry.is_mask or bare != stem:
+        return f"is a second mask of {paired[bare]}; keep one, with all of its nodules"
+    if re.search(r"images(tr|ts)/", folded(entry.path)):
+        return f"is a second channel of {paired[bare]}; keep only the B-mode picture, as _0000"
+    return None
 
 
 def _without_frame(stem: str) -> str:
@@ -146,7 +195,7 @@ def _pair_by(
             findings.problems[UNPAIRED].append(f"{names} share a name; keep one scan and one mask")
         else:
             by_frame = tuple(zip(frames, (mask.path for mask in own), strict=True))
-            pairs.append(Pair(image.path, by_frame, image.split, image.stem))
+            pairs.append(Pair(image.path, by_frame, image.split, image.place, image.stem))
     images, masks = (
         [e for group in left.values() for e in group] for left in (images_by_key, masks_by_key)
     )

@@ -9,8 +9,10 @@ import numpy as np
 from thyroseg.errors import UserError
 from thyroseg.scans.frame import Frame, UnreadableScan
 from thyroseg.scans.labels import chosen_labels, label_values, only_label
+from thyroseg.scans.masks import refuse_a_scan, refuse_odd_shapes
+from thyroseg.scans.paint import Colour, colours_in
 from thyroseg.scans.reading import read_frames
-from thyroseg.sources.folder.findings import SIZES_DIFFER, UNREADABLE
+from thyroseg.sources.folder.findings import MASKS, SIZES_DIFFER, UNREADABLE
 from thyroseg.sources.folder.layout import Pair
 
 
@@ -24,6 +26,8 @@ class LabelledFrame(NamedTuple):
     mask: np.ndarray
     values: list[int]
     """All the labels that its mask holds, chosen or not."""
+    colours: list[tuple[int, Colour]]
+    """What each label was painted in, if it was."""
     first_frame: np.ndarray
     """Of its file, with a mask or without."""
 
@@ -33,21 +37,25 @@ def labelled_frames(
 ) -> Iterator[LabelledFrame]:
     """A cine loop's frames without a mask are passed over."""
     try:
-        for frame, name, grey, first_frame in _frames_and_masks(root, pair):
+        for frame, name, painted, first_frame in _frames_and_masks(root, pair):
+            grey = painted.grey
             if grey.shape != frame.grey.shape:
                 ours, theirs = ("{1} x {0}".format(*each.shape) for each in (frame.grey, grey))
                 raise BadPair(SIZES_DIFFER, f"{pair.image} is {ours}, but {name} is {theirs}")
             values = label_values(grey)
             mask = chosen_labels(grey, values, labels) if labels else only_label(grey)
-            yield LabelledFrame(frame, mask, values, first_frame)
+            try:
+                refuse_a_scan(grey)
+                refuse_odd_shapes(mask if labels or len(values) < 2 else np.zeros_like(mask))
+            except UnreadableScan as cause:
+                raise BadPair(MASKS, f"{name}: {cause}") from None
+            colours = [] if painted.colour is None else colours_in(painted.colour)
+            yield LabelledFrame(frame, mask, values, colours, first_frame)
     except UnreadableScan:
-        names = [pair.image, *(name for _, name in pair.masks)]
-        raise BadPair(UNREADABLE, *_causes(root, names)) from None
+        raise BadPair(UNREADABLE, *_causes(root, pair)) from None
 
 
-def _frames_and_masks(
-    root: Path, pair: Pair
-) -> Iterator[tuple[Frame, str, np.ndarray, np.ndarray]]:
+def _frames_and_masks(root: Path, pair: Pair) -> Iterator[tuple[Frame, str, Frame, np.ndarray]]:
     files = dict(pair.masks)
     whole = files.pop(None, None)
     masks = _frames(root, whole, as_mask=True) if whole else None
@@ -63,7 +71,7 @@ def _frames_and_masks(
                     f"frames: {frame.count} in {pair.image}, {mask.count} in {name}; "
                     "name a single frame's mask like scan_frame0003.png",
                 )
-            yield frame, name, mask.grey, first_frame
+            yield frame, name, mask, first_frame
     if files:
         lines = (f"{name} is for a frame that {pair.image} lacks" for name in files.values())
         raise BadPair(SIZES_DIFFER, *lines)
@@ -79,11 +87,11 @@ def _frames(root: Path, name: str, as_mask: bool = False) -> Iterator[Frame]:
         raise UnreadableScan(error.strerror) from None
 
 
-def _causes(root: Path, names: list[str]) -> Iterator[str]:
+def _causes(root: Path, pair: Pair) -> Iterator[str]:
     """Tries every file, as the first failure hides any other."""
-    for name in names:
+    for name in (pair.image, *(name for _, name in pair.masks)):
         try:
-            for _ in _frames(root, name):
+            for _ in _frames(root, name, as_mask=name != pair.image):
                 pass
         except UnreadableScan as cause:
             yield f"{name}: {cause}"

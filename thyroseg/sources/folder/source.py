@@ -1,5 +1,6 @@
-"""From a user's folder to `data/raw`, which gets pixels and no name, patient or tag."""
+"""From a user's folder to the raw data set, which gets tissue and no name, patient or tag."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -10,11 +11,12 @@ from PIL import Image
 
 from thyroseg.atomic import atomic_file
 from thyroseg.errors import UserError, printable
-from thyroseg.scans.frame import Box
-from thyroseg.sources.folder.findings import SPLITS, TABLE, Findings
+from thyroseg.scans.area import ScanArea
+from thyroseg.sources.folder.findings import SPLITS, Findings
 from thyroseg.sources.folder.layout import find_pairs
+from thyroseg.sources.folder.ledger import Place, add_to_ledger, read_ledger
 from thyroseg.sources.folder.pairs import LabelledFrame
-from thyroseg.sources.folder.splits import Place, assign, without_leaks
+from thyroseg.sources.folder.splits import assign, without_leaks
 from thyroseg.sources.folder.survey import PICTURE_DIGITS, Scan, Use, survey
 from thyroseg.sources.folder.table import read_listings, without_skipped
 from thyroseg.sources.raw import Manifest, Sample, write_manifest
@@ -26,6 +28,20 @@ class Audit:
     kept: dict[str, Place]
     """By id."""
     findings: Findings
+
+    @property
+    def samples(self) -> list[Sample]:
+        boxes = {scan.id: scan.box for scan in self.scans}
+        return [
+            Sample(id=name, split=place.split, fold=place.fold, file=f"{name}.png", box=boxes[name])
+            for name, place in self.kept.items()
+        ]
+
+    @property
+    def fingerprint(self) -> str:
+        """The ids stand for the pixels, so it is known without writing a file."""
+        lines = sorted(f"{name} {place}\n" for name, place in self.kept.items())
+        return hashlib.sha256("".join(lines).encode()).hexdigest()
 
     def report(self) -> None:
         """Raises if the folder has a problem."""
@@ -50,25 +66,26 @@ def audit_folder(root: Path, labels: Collection[int] | None, use: Use | None = N
     findings = Findings()
     pairs = find_pairs(root, findings)
     listings = read_listings(root, pairs, findings)
-    if not any(listing.patient for listing in listings.values()):
-        findings.notes[TABLE].append("no patients.csv, so each file counts as a patient of its own")
     scans = survey(root, without_skipped(pairs, listings, findings), labels, findings, use)
     # In the order of their content, renaming files changes nothing.
     scans.sort(key=lambda scan: scan.id)
-    places = assign(scans, listings, findings)
-    kept = {scans[index].id: places[index] for index in without_leaks(scans, places, findings)}
+    ledger = read_ledger()
+    assigned = assign(scans, listings, ledger, findings)
+    indices = without_leaks(scans, assigned, ledger, findings)
+    kept = {scans[index].id: assigned[index].place for index in indices}
     if not findings.problems and len({p.fold for p in kept.values() if p.split == "trainval"}) < 2:
         findings.problems[SPLITS].append(
-            "too few scans or patients to both train and validate; add more, or give each its split"
+            "too few scans or patients to both train and validate; add more, or give each file "
+            "its patient and split in patients.csv"
         )
     return Audit(scans, kept, findings)
 
 
 def fetch_folder(raw: Path, root: Path, labels: Collection[int] | None) -> Manifest:
-    def write(name: str, labelled: LabelledFrame, box: Box) -> None:
-        # The frame around the scan area often shows the patient's name, and no model sees it.
+    def write(name: str, labelled: LabelledFrame, area: ScanArea) -> None:
+        # The frame around the tissue often shows the patient's name.
         blanked = np.zeros_like(labelled.frame.grey)
-        box.of(blanked)[:] = box.of(labelled.frame.grey)
+        area.box.of(blanked)[:] = area.without_text(labelled.frame.grey)
         for kind, pixels in (("images", blanked), ("masks", labelled.mask)):
             with atomic_file(raw / kind / f"{name}.png") as partial:  # Copies share a name.
                 Image.fromarray(pixels).save(partial, "PNG", compress_level=1)
@@ -78,9 +95,6 @@ def fetch_folder(raw: Path, root: Path, labels: Collection[int] | None) -> Manif
     for name in {scan.id for scan in audit.scans} - audit.kept.keys():
         for kind in ("images", "masks"):
             (raw / kind / f"{name}.png").unlink()
-    boxes = {scan.id: scan.box for scan in audit.scans}
-    samples = [
-        Sample(id=name, split=place.split, fold=place.fold, file=f"{name}.png", box=boxes[name])
-        for name, place in audit.kept.items()
-    ]
-    return write_manifest(raw, "folder", "the user's own scans and masks", samples)
+    add_to_ledger({name[:PICTURE_DIGITS]: place for name, place in audit.kept.items()})
+    credit = "the user's own scans and masks"
+    return write_manifest(raw, "folder", credit, audit.samples, audit.fingerprint)

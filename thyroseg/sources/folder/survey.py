@@ -2,7 +2,8 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,16 +11,19 @@ import numpy as np
 
 from thyroseg.parallel import in_threads
 from thyroseg.progress import tracked
-from thyroseg.scans.area import find_scan_area
+from thyroseg.scans.area import ScanArea
+from thyroseg.scans.colour import OVERLAID, is_overlaid
 from thyroseg.scans.frame import Box
 from thyroseg.scans.labels import same_label
 from thyroseg.scans.likeness import signature
-from thyroseg.sources.folder.findings import LABELS, UNREADABLE, Findings
+from thyroseg.scans.paint import Colour, same_colour, shared_grey
+from thyroseg.scans.panes import find_panes
+from thyroseg.sources.folder.findings import LABELS, LEFT_OUT, UNREADABLE, Findings
 from thyroseg.sources.folder.layout import Pair
 from thyroseg.sources.folder.pairs import BadPair, LabelledFrame, labelled_frames
 
 PICTURE_DIGITS, MASK_DIGITS = 12, 4
-Use = Callable[[str, LabelledFrame, Box], None]
+Use = Callable[[str, LabelledFrame, ScanArea], None]
 
 
 class Scan(NamedTuple):
@@ -27,15 +31,21 @@ class Scan(NamedTuple):
     """From the pixels alone: a name or a patient id could be guessed back from its hash."""
     pair: Pair
     frame: int | None
+    pane: int | None
     first_frame: str
     """Names its file by content, whichever of the file's frames have masks."""
+    patient: str | None
+    """A hash of DICOM's PatientID."""
     box: Box
     signature: bytes
     values: tuple[int, ...]
+    colours: tuple[tuple[int, Colour], ...]
 
     @property
     def name(self) -> str:
-        return f"{self.pair.image} (frame {self.frame})" if self.frame else self.pair.image
+        parts = {"frame": self.frame, "pane": self.pane}
+        within = ", ".join(f"{kind} {number}" for kind, number in parts.items() if number)
+        return f"{self.pair.image} ({within})" if within else self.pair.image
 
     @property
     def picture(self) -> str:
@@ -52,23 +62,40 @@ def survey(
 ) -> list[Scan]:
     """`use` is called, from several threads, with each scan's id, pixels and scan area."""
 
-    def scan_of(pair: Pair, labelled: LabelledFrame) -> Scan:
+    def scans_in(pair: Pair, labelled: LabelledFrame) -> Iterator[Scan | str]:
+        """A string says what was left out."""
         frame = labelled.frame
-        area = find_scan_area(frame.grey)
-        if area is None:
+        panes = find_panes(frame.grey, frame.views)
+        if not panes:
             raise BadPair(UNREADABLE, f"{pair.image}: no ultrasound picture was found in it")
-        picture = _digest(frame.grey)
-        name = picture + _digest(labelled.mask)[:MASK_DIGITS]
-        if use:
-            use(name, labelled, area.box)
-        number = frame.number if frame.count > 1 else None
-        first = _digest(labelled.first_frame) if number else picture
-        look = signature(frame.grey, area)
-        return Scan(name, pair, number, first, area.box, look, tuple(labelled.values))
+        for number, area in enumerate(panes, start=1):
+            pixels, own = frame.grey, labelled
+            if len(panes) > 1:
+                pixels, own = area.box.of(frame.grey), _within(area.box, labelled)
+            picture = _digest(pixels)
+            scan = Scan(
+                id=picture + _digest(own.mask)[:MASK_DIGITS],
+                pair=pair,
+                frame=frame.number if frame.count > 1 else None,
+                pane=number if len(panes) > 1 else None,
+                first_frame=picture if pixels is labelled.first_frame else _digest(own.first_frame),
+                patient=frame.patient,
+                box=area.box,
+                signature=signature(frame.grey, area),
+                values=tuple(labelled.values),
+                colours=tuple(labelled.colours),
+            )
+            if is_overlaid(frame, area.box):
+                yield f"{scan.name}: {OVERLAID}"
+                continue
+            if use:
+                use(scan.id, own, area)
+            yield scan
 
-    def scans_of(pair: Pair) -> list[Scan] | BadPair:
+    def scans_of(pair: Pair) -> list[Scan | str] | BadPair:
         try:
-            return [scan_of(pair, labelled) for labelled in labelled_frames(root, pair, labels)]
+            frames = labelled_frames(root, pair, labels)
+            return [scan for labelled in frames for scan in scans_in(pair, labelled)]
         except BadPair as problem:
             return problem
 
@@ -76,10 +103,30 @@ def survey(
     for result in tracked(in_threads(scans_of, pairs), "reading scans", len(pairs)):
         if isinstance(result, BadPair):
             findings.problems[result.kind] += result.lines
-        else:
-            scans += result
+            continue
+        for scan in result:
+            if isinstance(scan, Scan):
+                scans.append(scan)
+            else:
+                findings.notes[LEFT_OUT].append(scan)
     _check_labels(scans, labels, findings)
+    _check_colours(scans, findings)
     return scans
+
+
+def _within(box: Box, labelled: LabelledFrame) -> LabelledFrame:
+    mask = np.zeros_like(labelled.mask)
+    box.of(mask)[:] = box.of(labelled.mask)
+    return labelled._replace(mask=mask)
+
+
+def _check_colours(scans: list[Scan], findings: Findings) -> None:
+    """Red in one mask and green in the next could pass for one label."""
+    painted = {colour for scan in scans for colour in scan.colours}
+    for (value, one), (other_value, other) in combinations(sorted(painted), 2):
+        if same_label(value, other_value) and not same_colour(one, other):
+            findings.problems[LABELS].append(shared_grey(one, other))
+            return
 
 
 def _digest(pixels: np.ndarray) -> str:

@@ -4,49 +4,55 @@ import csv
 import io
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from itertools import zip_longest
 from pathlib import Path, PurePosixPath
 from typing import Literal, NamedTuple
 
 from thyroseg.errors import UserError
-from thyroseg.scans.listing import is_litter, without_extension
+from thyroseg.scans.identity import as_typed, patient_hash
+from thyroseg.scans.listing import files_under, is_output, without_extension
+from thyroseg.sources.folder.columns import (
+    SPLITS,
+    column_places,
+    could_be_patients,
+    holds_splits,
+    is_header,
+    names_patients,
+)
 from thyroseg.sources.folder.findings import LEFT_OUT, TABLE, Findings
-from thyroseg.sources.folder.layout import SPLIT_WORDS, Pair, SplitName, folded
+from thyroseg.sources.folder.layout import Pair, SplitName, folded
 
-COLUMNS = {
-    "file": re.compile(r"(file|image|img|scan)(file)?(name|path|id)?|path"),
-    "patient": re.compile(r"(patient|subject)(id|no|number)?"),
-    "split": re.compile(r"split|set|subset"),
-}
-SPLITS: dict[str, SplitName | Literal["skip"] | None] = {**SPLIT_WORDS, "skip": "skip", "": None}
 ROUNDED = re.compile(r"\d([.,]\d+)?e\+\d+")
 HEADER_WITHIN_LINES = 20
 
 
 class Listing(NamedTuple):
     patient: str | None
+    """A hash of the id."""
     split: SplitName | Literal["skip"] | None
 
 
 def read_listings(root: Path, pairs: list[Pair], findings: Findings) -> dict[str, Listing]:
     """By each scan's path. Empty without a table."""
+    by_alias = _aliases(root, pairs)
     try:
-        table = _find_table(root, findings)
+        table = _find_table(root, by_alias)
     except UserError as error:
         findings.problems[TABLE].append(str(error))
         return {}
     if table is None:
         return {}
     name, rows = table
-    by_alias, problems, unmatched = _aliases(root, pairs), [], 0
+    problems, unmatched = [], 0
     listings: dict[str, Listing] = {}
     for line, row in rows:
-        wanted = row["file"].replace("\\", "/").removeprefix("./")
-        images = by_alias.get(wanted) or by_alias.get(_without_zeros(wanted), [])
+        wanted = _as_path(row["file"])
+        images = by_alias.get(wanted) or by_alias.get(as_typed(wanted), [])
         unmatched += not images
         if cause := _fault(row, images):
             problems.append(f"{name}, line {line}: {cause}")
-        patient = _without_zeros(row["patient"]) if "patient" in row else None
+        patient = patient_hash(row["patient"]) if "patient" in row else None
         listing = Listing(patient, SPLITS.get(row.get("split", "")))
         for image in images:
             if listings.setdefault(image, listing) != listing and not cause:
@@ -82,40 +88,77 @@ def _fault(row: dict[str, str], images: list[str]) -> str | None:
     return None
 
 
-def _find_table(root: Path, findings: Findings) -> tuple[str, list[tuple[int, dict]]] | None:
-    files = [file for file in sorted(root.iterdir()) if not is_litter(file.name)]
-    named = [file for file in files if folded(file.stem) == "patients" and file.is_file()]
+def _find_table(root: Path, scans: Container[str]) -> tuple[str, list[tuple[int, dict]]] | None:
+    files = [file for file in files_under(root) if file.is_file()]
+    named = [file for file in files if folded(file.stem) == "patients"]
     candidates = [file for file in named or files if folded(file.suffix) in (".csv", ".tsv")]
     if named and not candidates:
         raise UserError(f"{named[0].name} cannot be read; save it as CSV UTF-8, named patients.csv")
     tables = []
     for file in candidates:
-        rows = _read(file)
-        if rows is not None:
-            tables.append((file.name, rows))
+        name = file.relative_to(root).as_posix()
+        if not is_output(file) and (rows := _read(file, name, scans)) is not None:
+            tables.append((name, rows))
         elif named:
-            raise UserError(f"{file.name} has no header line with the columns file and patient")
-        else:
-            findings.notes[TABLE].append(f"{file.name} is not used: no file and patient columns")
+            raise UserError(f"{name} has no header line with the columns file and patient")
     if len(tables) > 1:
         raise UserError(f"{tables[0][0]} and {tables[1][0]} both list scans; name one patients.csv")
     return tables[0] if tables else None
 
 
-def _read(file: Path) -> list[tuple[int, dict[str, str]]] | None:
-    """The separator is the one under which a header appears. None if there is no such header."""
+def _read(file: Path, name: str, scans: Container[str]) -> list[tuple[int, dict[str, str]]] | None:
+    """The separator is the one under which a header appears. None for a table of other things."""
     try:
         text = file.read_text(encoding="utf-8-sig")
-        for separator in ",;\t|":
-            lines = _lines(text, separator)
-            for _, (_, cells) in zip(range(HEADER_WITHIN_LINES), lines, strict=False):
-                if places := _column_places(file, cells):
-                    return [_row(file, *line, places, len(cells)) for line in lines]
+        readings = [list(_lines(text, separator)) for separator in ",;\t|"]
     except UnicodeDecodeError:
-        raise UserError(f"{file.name} is not UTF-8; save it as CSV UTF-8") from None
+        raise UserError(f"{name} is not UTF-8; save it as CSV UTF-8") from None
     except csv.Error as error:
-        raise UserError(f"{file.name} is not valid CSV: {error}") from None
+        raise UserError(f"{name} is not valid CSV: {error}") from None
+    for lines in readings:
+        for start, (_, header) in enumerate(lines[:HEADER_WITHIN_LINES], start=1):
+            if sum(map(bool, header)) > 1 and is_header(header):
+                return _rows(name, header, lines[start:])
+    for lines in readings:
+        if _lists_patients_unnamed([cells for _, cells in lines], scans):
+            raise UserError(f"{name} has no header line with the columns file and patient")
     return None
+
+
+def _rows(
+    name: str, header: list[str], lines: list[tuple[int, list[str]]]
+) -> list[tuple[int, dict[str, str]]] | None:
+    width = len(header)
+    rows = [(cells + [""] * width)[:width] for _, cells in lines]
+    places = column_places(name, header, rows)
+    if len(places) < 2:
+        return None
+    if overfull := [line for line, cells in lines if any(cells[width:])]:
+        raise UserError(f"{name}, line {overfull[0]}: more cells than the header; quote the values")
+    return [
+        (line, {column: row[place] for column, place in places.items()})
+        for (line, _), row in zip(lines, rows, strict=True)
+    ]
+
+
+def _lists_patients_unnamed(rows: list[list[str]], scans: Container[str]) -> bool:
+    """One column names the scans, under no header or an unknown one, and another their patients."""
+    columns = [list(column) for column in zip_longest(*rows, fillvalue="")]
+    # A bare number may be a row's own, or a patient's.
+    of_scans = [
+        column
+        for column in columns
+        if sum(_as_path(cell) in scans and not cell.isdigit() for cell in column) > len(rows) / 2
+    ]
+    others = [column for column in columns if column not in of_scans]
+    return bool(of_scans) and any(
+        names_patients(column[:1]) or holds_splits(column) or could_be_patients(column)
+        for column in others
+    )
+
+
+def _as_path(cell: str) -> str:
+    return cell.replace("\\", "/").removeprefix("./")
 
 
 def _lines(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
@@ -123,30 +166,6 @@ def _lines(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
     for cells in reader:
         if any(cell.strip() for cell in cells):
             yield reader.line_num, [folded(cell.strip()) for cell in cells]
-
-
-def _column_places(file: Path, cells: list[str]) -> dict[str, int]:
-    names = [re.sub(r"[\s_.-]", "", cell) for cell in cells]
-    found = {
-        column: places
-        for column, pattern in COLUMNS.items()
-        if (places := [place for place, name in enumerate(names) if pattern.fullmatch(name)])
-    }
-    if "file" not in found or len(found) < 2:
-        return {}
-    for column, places in found.items():
-        if len(places) > 1:
-            first, second = (cells[place] for place in places[:2])
-            raise UserError(f"{file.name}: both {first} and {second} could be the {column} column")
-    return {column: places[0] for column, places in found.items()}
-
-
-def _row(
-    file: Path, line: int, cells: list[str], places: dict[str, int], width: int
-) -> tuple[int, dict[str, str]]:
-    if any(cells[width:]):
-        raise UserError(f"{file.name}, line {line}: more cells than the header; quote the values")
-    return line, {column: (cells + [""] * width)[place] for column, place in places.items()}
 
 
 def _aliases(root: Path, pairs: list[Pair]) -> dict[str, list[str]]:
@@ -157,11 +176,6 @@ def _aliases(root: Path, pairs: list[Pair]) -> dict[str, list[str]]:
         ends = ["/".join(parts[start:]) for start in range(len(parts))]
         bare = [without_extension(PurePosixPath(end)) for end in ends]
         whole = folded((root.absolute() / pair.image).as_posix())
-        for alias in {whole, *ends, *bare, pair.stem, _without_zeros(pair.stem)}:
+        for alias in {whole, *ends, *bare, pair.stem, as_typed(pair.stem)}:
             by_alias[alias].append(pair.image)
     return by_alias
-
-
-def _without_zeros(text: str) -> str:
-    """A spreadsheet saves 007 as 7."""
-    return text.lstrip("0") or "0" if text.isdigit() else text

@@ -1,0 +1,85 @@
+"""Validation scans as a hospital's files show them: in pairs, beside a name, and in colour.
+
+python -m benchmarks.hospital_frames    # after `dvc repro fetch`
+"""
+
+from pathlib import Path
+from statistics import fmean
+
+import cv2
+import numpy as np
+import typer
+
+from benchmarks.colour_scans import COLOURINGS, OVERLAYS
+from benchmarks.disturbances import Case
+from benchmarks.dual_views import LAYOUTS, dual_view, fitted
+from benchmarks.lettered_frames import LETTERINGS
+from benchmarks.validation_scans import validation_scans
+from thyroseg import paths
+from thyroseg.inference.bundle import Bundle, bundle_path
+from thyroseg.inference.prediction import predict_frame
+from thyroseg.parallel import in_threads
+from thyroseg.scans.frame import Frame
+from thyroseg.scans.panes import find_panes
+
+# Of a name's ink. Less is a part of one letter.
+READABLE = 0.01
+
+
+def dice(mask: np.ndarray, truth: np.ndarray) -> float:
+    return float(2 * (mask & truth).sum() / (mask.sum() + truth.sum()))
+
+
+def alone(bundle: Bundle, case: Case) -> float:
+    return dice(predict_frame(bundle, Frame(case.grey)).mask, case.truth)
+
+
+def in_pairs(bundle: Bundle, cases: list[Case], name: str) -> None:
+    def scored(start: int) -> tuple[float, float, bool]:
+        pair = cases[start], fitted(cases[start + 1], cases[start], LAYOUTS[name])
+        frame, *boxes = dual_view(pair[0].grey, pair[1].grey, LAYOUTS[name])
+        found = predict_frame(bundle, Frame(frame))
+        dices = (dice(box.of(found.mask), c.truth) for box, c in zip(boxes, pair, strict=True))
+        return fmean(alone(bundle, case) for case in pair), fmean(dices), len(found.panes) == 2
+
+    single, paired, parted = np.mean(list(in_threads(scored, range(0, len(cases) - 1, 2))), axis=0)
+    print(f"{name}: Dice {paired:.4f}, alone {single:.4f}; two panes found in {parted:.1%}")
+
+
+def beside_a_name(cases: list[Case], name: str) -> None:
+    def shows_ink(seed: int) -> bool:
+        frame, ink, _ = LETTERINGS[name](cases[seed].grey, np.random.default_rng(seed))
+        shown = sum((pane.box.of(ink) & pane.tissue()).sum() for pane in find_panes(frame))
+        return bool(shown > READABLE * ink.sum())
+
+    count = sum(in_threads(shows_ink, range(len(cases))))
+    print(f"a name {name}: some of it is shown in {count} of {len(cases)}")
+
+
+def in_colour(bundle: Bundle, cases: list[Case], name: str) -> None:
+    def scored(seed: int) -> float | None:
+        rgb = (COLOURINGS | OVERLAYS)[name](cases[seed].grey, np.random.default_rng(seed))
+        found = predict_frame(bundle, Frame(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), colour=rgb))
+        return dice(found.mask, cases[seed].truth) if found.has_mask else None
+
+    dices = [each for each in in_threads(scored, range(len(cases))) if each is not None]
+    score = f", Dice {fmean(dices):.4f}" if dices else ""
+    print(f"{name}: {len(dices)} of {len(cases)} measured{score}")
+
+
+def main(raw: Path = paths.RAW, model: str = "accurate") -> None:
+    bundle = Bundle(bundle_path(model))
+    cases = [Case(*sample.image_and_mask(raw)) for sample in validation_scans(bundle, raw)]
+    split = sum(len(find_panes(case.grey)) != 1 for case in cases)
+    plain = fmean(in_threads(lambda case: alone(bundle, case), cases))
+    print(f"plain: Dice {plain:.4f}; {split} of {len(cases)} taken for a dual view")
+    for name in LAYOUTS:
+        in_pairs(bundle, cases, name)
+    for name in LETTERINGS:
+        beside_a_name(cases, name)
+    for name in COLOURINGS | OVERLAYS:
+        in_colour(bundle, cases, name)
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,38 @@
+import io
+
+import cv2
+import numpy as np
+import pytest
+from pydicom import examples
+
+from benchmarks.colour_scans import COLOURINGS, OVERLAYS
+from tests.builders import encoded
+from thyroseg.scans.colour import is_overlaid
+from thyroseg.scans.frame import Box
+from thyroseg.scans.panes import find_panes
+from thyroseg.scans.reading import read_frames
+from thyroseg.sources.anatomy import make_phantom
+
+
+def overlaid_panes(content):
+    frame = next(read_frames(io.BytesIO(content)))
+    return [is_overlaid(frame, pane.box) for pane in find_panes(frame.grey)]
+
+
+@pytest.mark.parametrize("kind", ["PNG", "JPEG"])
+@pytest.mark.parametrize("name", [*COLOURINGS, *OVERLAYS])
+def test_only_colour_that_covers_tissue_counts(name, kind):
+    for seed in range(4):
+        rgb = (COLOURINGS | OVERLAYS)[name](make_phantom(seed).image, np.random.default_rng(seed))
+        assert overlaid_panes(encoded(rgb, kind)) == [name in OVERLAYS]
+
+
+def test_colour_in_the_frame_around_the_scan_does_not_count():
+    frame = cv2.cvtColor(np.pad(make_phantom(0).image, 80), cv2.COLOR_GRAY2RGB)
+    Box(0, 0, 900, 50).of(frame)[:] = (30, 60, 160)
+    assert overlaid_panes(encoded(frame)) == [False]
+
+
+@pytest.mark.parametrize(("name", "has_flow"), [("jpeg2k", True), ("palette_color", False)])
+def test_real_scans(name, has_flow):
+    assert set(overlaid_panes(examples.get_path(name).read_bytes())) == {has_flow}

@@ -1,0 +1,83 @@
+import cv2
+import numpy as np
+import pytest
+
+from benchmarks.dual_views import LAYOUTS, dual_view
+from benchmarks.lettered_frames import LETTERINGS
+from benchmarks.scanner_frames import in_scanner_frame
+from tests.builders import ellipse
+from thyroseg.scans.frame import Box
+from thyroseg.scans.panes import find_panes
+from thyroseg.scans.reading import read_still
+from thyroseg.sources.anatomy import make_phantom
+
+
+def scan(seed, shape=(240, 300)):
+    return make_phantom(seed, shape).image
+
+
+def assert_found(panes, boxes):
+    assert len(panes) == len(boxes)
+    assert np.abs(np.subtract([pane.box for pane in panes], boxes)).max() <= 8
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_each_pane_of_a_dual_view_is_found_with_or_without_a_frame(layout, seed):
+    dual, *boxes = dual_view(scan(seed), scan(seed + 10), LAYOUTS[layout])
+    assert_found(find_panes(dual), boxes)
+    framed, box = in_scanner_frame(dual, np.random.default_rng(seed))
+    assert_found(find_panes(framed), [each.moved(box.left, box.top) for each in boxes])
+
+
+@pytest.mark.parametrize("stack", [np.hstack, np.vstack])
+def test_two_fans_are_two_panes(stack):
+    y, x = np.indices((240, 400))
+    reach = np.hypot(x - 200, y + 60)
+    fan = (np.abs(x - 200) < 0.6 * (y + 60)) & (reach > 80) & (reach < 290)
+    assert len(find_panes(stack([scan(seed, fan.shape) * fan for seed in (0, 1)]))) == 2
+
+
+def test_four_pictures_are_four_panes():
+    rows = [np.hstack([np.pad(scan(2 * row + n), 6) for n in (0, 1)]) for row in (0, 1)]
+    corners = {(pane.box.left // 300, pane.box.top // 240) for pane in find_panes(np.vstack(rows))}
+    assert corners == {(0, 0), (0, 1), (1, 0), (1, 1)}
+
+
+def test_a_files_regions_part_what_the_picture_does_not():
+    halves = [Box(0, 0, 250, 240), Box(250, 0, 500, 240)]
+    assert len(find_panes(scan(0, (240, 500)))) == 1
+    assert_found(find_panes(scan(0, (240, 500)), halves), halves)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_lines_and_a_cyst_from_side_to_side_leave_a_scan_whole(seed):
+    boxed, cystic = scan(seed, (240, 420)), scan(seed, (300, 300))
+    cv2.rectangle(boxed, (150, 40), (300, 200), 255, 2)
+    cyst = ellipse(cystic.shape, (150, 150), (200, 50)).astype(np.float32)
+    cystic = (cystic * (1 - cv2.GaussianBlur(cyst, (0, 0), 5))).astype(np.uint8)
+    for picture in (boxed, cystic):
+        assert_found(find_panes(picture), [Box.covering(picture)])
+
+
+def test_real_single_scans_stay_whole_and_real_pairs_are_parted(tn3k):
+    scans = [read_still(path) for path in sorted(tn3k.rglob("trainval-image/*.jpg"))[::15]]
+    assert {len(find_panes(grey)) for grey in scans} == {1}
+    sized = [cv2.resize(grey, (360, 320), interpolation=cv2.INTER_AREA) for grey in scans[:80]]
+    for stack in (np.hstack, np.vstack):
+        pairs = [stack(sized[start : start + 2]) for start in range(0, len(sized), 2)]
+        assert np.mean([len(find_panes(pair)) == 2 for pair in pairs]) >= 0.9
+
+
+@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("lettering", LETTERINGS)
+def test_no_letter_beside_the_tissue_is_shown(lettering, seed):
+    frame, ink, box = LETTERINGS[lettering](scan(seed), np.random.default_rng(seed))
+    (pane,) = find_panes(frame)
+    shown = np.zeros_like(frame)
+    pane.box.of(shown)[:] = pane.without_text(frame)
+    # What can be read is an edge between ink and the ground beside it.
+    edges = cv2.morphologyEx(shown, cv2.MORPH_GRADIENT, np.ones((1, 3), np.uint8))
+    assert (edges[ink] > 40).mean() < 0.02
+    middle = Box(box.left + 110, box.top + 80, box.right - 110, box.bottom - 60)
+    np.testing.assert_array_equal(middle.of(shown), middle.of(frame))
