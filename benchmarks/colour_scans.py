@@ -17,7 +17,7 @@ def with_calipers(grey: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     rgb = np.dstack([grey] * 3)
     for colour in ((255, 255, 0), (0, 255, 0)):
         ends = (rng.uniform(0.25, 0.75, (2, 2)) * grey.shape[::-1]).astype(int).tolist()
-        cv2.line(rgb, *ends, colour, 1)
+        cv2.line(rgb, ends[0], ends[1], colour, 1)
         for end in ends:
             cv2.drawMarker(rgb, end, colour, cv2.MARKER_CROSS, 12, 2)
     cv2.putText(rgb, "1.24 cm", (10, len(grey) - 12), cv2.FONT_HERSHEY_SIMPLEX, 0.5, colour, 1)

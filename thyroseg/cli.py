@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -40,6 +41,8 @@ def _options(
     ] = False,
 ) -> None:
     """Typer takes the options that come before a subcommand from this signature."""
+    # A file's name may hold letters that the terminal lacks.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
 
 
 @command

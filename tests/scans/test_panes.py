@@ -44,6 +44,15 @@ def test_four_pictures_are_four_panes():
     assert corners == {(0, 0), (0, 1), (1, 0), (1, 1)}
 
 
+@pytest.mark.parametrize("zoom", [1, 2.4])
+def test_thumbnails_are_no_panes_at_any_resolution(zoom):
+    frame = np.zeros((600, 800), np.uint8)
+    frame[120:460, 150:590] = scan(0, (340, 440))
+    frame[120:260, 600:780] = frame[290:430, 600:780] = scan(1, (140, 180))
+    (pane,) = find_panes(cv2.resize(frame, None, fx=zoom, fy=zoom))
+    assert np.divide(pane.box, zoom) == pytest.approx((150, 120, 590, 460), abs=8)
+
+
 def test_a_files_regions_part_what_the_picture_does_not():
     halves = [Box(0, 0, 250, 240), Box(250, 0, 500, 240)]
     assert len(find_panes(scan(0, (240, 500)))) == 1

@@ -78,12 +78,13 @@ def test_any_column_of_splits_is_used(audit, column):
     assert [name for name in sorted(found) if found[name] == "test"] == sorted(found)[-2:]
 
 
-def test_a_whole_number_saved_as_a_decimal_is_the_same_patient(audit):
-    rows = [
-        (file, f"{int(patient)}.0" if n % 2 else patient) for n, (file, patient) in enumerate(ROWS)
-    ]
-    mixed = audit(NUMBERED | {"patients.csv": table_of([("file", "patient"), *rows])})
-    assert places(mixed) == places(audit(NUMBERED | {"patients.csv": PLAIN}))
+@pytest.mark.parametrize("form", ["{}.0", "{:,}", "000{}"])
+def test_a_number_in_any_dress_is_the_same_patient(audit, form):
+    def found(forms):
+        rows = [(f, forms[n % 2].format(1040 + int(p))) for n, (f, p) in enumerate(ROWS)]
+        return places(audit(NUMBERED | {"patients.csv": table_of([("file", "patient"), *rows])}))
+
+    assert found(["{}", form]) == found(["{}", "{}"])
 
 
 def test_a_table_of_other_things_is_left_alone(audit):
@@ -107,6 +108,7 @@ WITH_SPLIT = PLAIN.replace("patient", "patient,split")
         ({"patients.csv": PLAIN.replace("patient", "patient,subject")}, "could be the patient"),
         ({"patients.csv": PLAIN.replace("003.png,0001\r\n", "")}, "003.png is not in patients.csv"),
         ({"patients.csv": PLAIN.replace(",0001", ",", 1)}, "line 4: the patient is empty"),
+        ({"patients.csv": PLAIN.replace(",0001", ",#N/A")}, "the patient is #n/a"),
         ({"patients.csv": PLAIN.replace(",0001", ",1.23E+11")}, "a spreadsheet rounded"),
         ({"patients.csv": PLAIN.replace(",0001", ",Doe, J")}, "more cells than the header"),
         (

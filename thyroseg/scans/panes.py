@@ -1,6 +1,6 @@
 """Splits a frame into its ultrasound pictures: one as a rule, and two in a dual view."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import cv2
 import numpy as np
@@ -10,8 +10,8 @@ from thyroseg.scans.frame import Box
 from thyroseg.scans.seams import TALL, level_seam, starts_abruptly, upright_seam
 
 SMALLEST_PANE = 64
-# A thumbnail is under half as wide as the main picture, and under this or an eighth of the frame.
-WIDEST_THUMBNAIL = 240
+# A thumbnail is under half as wide as the main picture, and narrower than this in a usual frame.
+WIDEST_THUMBNAIL, USUAL_HEIGHT = 240, 720
 MOST_CUTS = 3
 
 
@@ -19,7 +19,8 @@ def find_panes(grey: np.ndarray, views: Sequence[Box] = ()) -> list[ScanArea]:
     """Left to right and top to bottom. `views` are the parts that a DICOM file names."""
     panes = [pane for view in views or [Box.covering(grey)] for pane in _within(view, grey)]
     widest = max((pane.box.width for pane in panes), default=0)
-    least = 0 if views else min(widest / 2, max(WIDEST_THUMBNAIL, grey.shape[1] / 8))
+    enlarged = max(len(grey) / USUAL_HEIGHT, 1)
+    least = 0 if views else min(widest / 2, WIDEST_THUMBNAIL * enlarged)
     return [pane for pane in panes if pane.box.width >= least]
 
 
@@ -42,14 +43,15 @@ def _halves(grey: np.ndarray, patches: list[np.ndarray], step: int) -> tuple[Box
     if min(extent.width, extent.height) < SMALLEST_PANE:
         return None
     tissue = extent.of(grey)[::step, ::step]
-    x = y = None
-    if extent.width >= 2 * SMALLEST_PANE and (column := upright_seam(tissue)):
-        x = extent.left + column * step
-    if x := _upright_gap(boxes, grey) or x:
+
+    def seam(find: Callable[[np.ndarray], int | None], start: int, length: int) -> int | None:
+        found = find(tissue) if length >= 2 * SMALLEST_PANE else None
+        return found and start + found * step
+
+    if x := _upright_gap(boxes, grey) or seam(upright_seam, extent.left, extent.width):
         return whole._replace(right=x), whole._replace(left=x)
-    if extent.height >= 2 * SMALLEST_PANE and (line := level_seam(tissue)):
-        y = extent.top + line * step
-    if y := y or _level_gap(boxes, grey):
+    # Empty rows may lie within the upper picture, so here a seam is the surer sign.
+    if y := seam(level_seam, extent.top, extent.height) or _level_gap(boxes, grey):
         return whole._replace(bottom=y), whole._replace(top=y)
     return None
 

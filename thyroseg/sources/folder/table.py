@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import Literal, NamedTuple
 
 from thyroseg.errors import UserError
-from thyroseg.scans.identity import as_typed, patient_hash
+from thyroseg.scans.identity import as_typed, names_nobody, patient_hash
 from thyroseg.scans.listing import files_under, is_output, without_extension
 from thyroseg.sources.folder.columns import (
     SPLITS,
@@ -81,8 +81,8 @@ def _fault(row: dict[str, str], images: list[str]) -> str | None:
         return None
     if row.get("split", "") not in SPLITS:
         return f"the split is {row['split']}; choose from train, val, test, skip"
-    if row.get("patient") == "":
-        return "the patient is empty"
+    if "patient" in row and names_nobody(row["patient"]):
+        return f"the patient is {row['patient'] or 'empty'}; give an id, or mark the scan skip"
     if ROUNDED.fullmatch(row.get("patient", "")):
         return f"a spreadsheet rounded the patient to {row['patient']}; format that column as text"
     return None
