@@ -53,6 +53,11 @@ def test_thumbnails_are_no_panes_at_any_resolution(zoom):
     assert np.divide(pane.box, zoom) == pytest.approx((150, 120, 590, 460), abs=8)
 
 
+def test_a_scanned_report_has_no_pane():
+    paper = np.linspace(240, 200, 600) + np.random.default_rng(0).normal(0, 6, (800, 600))
+    assert find_panes(paper.clip(0, 255).astype(np.uint8)) == []
+
+
 def test_a_files_regions_part_what_the_picture_does_not():
     halves = [Box(0, 0, 250, 240), Box(250, 0, 500, 240)]
     assert len(find_panes(scan(0, (240, 500)))) == 1

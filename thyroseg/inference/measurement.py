@@ -64,12 +64,16 @@ def parse_spacing(text: str) -> Spacing:
 
 def measure(result: Segmentation, ruler: Ruler) -> list[Nodule]:
     """Largest first."""
-    count, labels, stats, centres = cv2.connectedComponentsWithStats(result.mask.view(np.uint8))
+    if not result.mask.any():
+        return []
+    x, y, across, down = cv2.boundingRect(result.mask.view(np.uint8))
+    marked = Box(x, y, x + across, y + down).of(result.mask).view(np.uint8)
+    count, labels, stats, centres = cv2.connectedComponentsWithStats(marked)
     nodules = []
     for label in sorted(range(1, count), key=lambda label: -stats[label, cv2.CC_STAT_AREA]):
         left, top, width, height, area = stats[label].tolist()
-        box = Box(left, top, left + width, top + height)
-        mask = box.of(labels) == label
+        mask = labels[top : top + height, left : left + width] == label
+        box = Box(left, top, left + width, top + height).moved(x, y)
         measurements: dict[str, float | str] = {
             "area_px": area,
             "max_diameter_px": round(max_diameter(mask), 1),
@@ -78,7 +82,7 @@ def measure(result: Segmentation, ruler: Ruler) -> list[Nodule]:
             "height_to_width": round(ruler.frame.aspect * height / width, 3),
             "confidence": round(float(box.of(result.probability)[mask].mean()), 3),
         }
-        if scale := ruler.at(*centres[label]):
+        if scale := ruler.at(*(centres[label] + (x, y))):
             spacing = scale.spacing
             measurements |= scale.cells | {
                 "area_mm2": round(area * spacing.x * spacing.y, 2),
@@ -90,5 +94,5 @@ def measure(result: Segmentation, ruler: Ruler) -> list[Nodule]:
         (outline,), _ = cv2.findContours(
             mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
         )
-        nodules.append(Nodule(outline.reshape(-1, 2) + np.array([left, top]), measurements))
+        nodules.append(Nodule(outline.reshape(-1, 2) + np.array(box[:2]), measurements))
     return nodules

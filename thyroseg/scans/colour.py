@@ -22,19 +22,18 @@ def is_overlaid(frame: Frame, scan_area: Box) -> bool:
     stride = max(1, max(rgb.shape) // SIDE)
     sampled = np.ascontiguousarray(rgb[::stride, ::stride])
     luma, *chroma = cv2.split(cv2.cvtColor(sampled, cv2.COLOR_RGB2YCrCb))
-    hue = np.stack(chroma, -1).astype(np.float32) - 128
-    if np.abs(hue).max() < TINTED:
-        return False
-    lit = luma > DARK
-    if lit.any() and np.percentile(np.abs(hue[lit]).max(-1), 25) >= TINTED:
-        hue -= _tint(luma, hue).take(luma.astype(int), axis=0)
-    coloured = np.hypot(hue[..., 0], hue[..., 1]) > COLOURED
+    red, blue = (channel.astype(np.float32) - 128 for channel in chroma)
+    saturation = cv2.magnitude(red, blue)
+    lit = saturation[::4, ::4][luma[::4, ::4] > DARK]
+    if lit.size and np.percentile(lit, 25) >= TINTED:
+        saturation = cv2.magnitude(red - _tint(luma, red), blue - _tint(luma, blue))
+    coloured = saturation > COLOURED
     patches = cv2.morphologyEx(coloured.view(np.uint8), cv2.MORPH_OPEN, square(WIDER_THAN_A_LINE))
     return bool(patches.mean() > MOST_IN_PATCHES or coloured.mean() > MOST_IN_ALL)
 
 
-def _tint(luma: np.ndarray, hue: np.ndarray) -> np.ndarray:
-    """(256, 2). A tint gives each brightness one colour, along a gentle curve."""
+def _tint(luma: np.ndarray, chroma: np.ndarray) -> np.ndarray:
+    """A tint gives each brightness one colour, along a gentle curve."""
     curve = np.polynomial.polynomial.polyvander(np.arange(256) / 255, 3)
-    fitted, *_ = np.linalg.lstsq(curve[luma[::4, ::4].ravel()], hue[::4, ::4].reshape(-1, 2))
-    return np.asarray(curve @ fitted, np.float32)
+    fitted, *_ = np.linalg.lstsq(curve[luma[::4, ::4].ravel()], chroma[::4, ::4].ravel())
+    return np.asarray((curve @ fitted).astype(np.float32)[luma])

@@ -13,11 +13,14 @@ SMALLEST_PANE = 64
 # A thumbnail is under half as wide as the main picture, and narrower than this in a usual frame.
 WIDEST_THUMBNAIL, USUAL_HEIGHT = 240, 720
 MOST_CUTS = 3
+PAPER = 185
 
 
 def find_panes(grey: np.ndarray, views: Sequence[Box] = ()) -> list[ScanArea]:
     """Left to right and top to bottom. `views` are the parts that a DICOM file names."""
     panes = [pane for view in views or [Box.covering(grey)] for pane in _within(view, grey)]
+    # A scanned page has a grain too, but no scan is bright nearly all over.
+    panes = [pane for pane in panes if np.percentile(pane.box.of(grey)[::8, ::8], 25) < PAPER]
     widest = max((pane.box.width for pane in panes), default=0)
     enlarged = max(len(grey) / USUAL_HEIGHT, 1)
     least = 0 if views else min(widest / 2, WIDEST_THUMBNAIL * enlarged)

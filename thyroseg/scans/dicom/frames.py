@@ -7,6 +7,7 @@ from typing import BinaryIO
 import numpy as np
 import pydicom
 from PIL import Image
+from pydicom.datadict import DicomDictionary
 from pydicom.uid import (
     UID,
     ExplicitVRLittleEndian,
@@ -24,7 +25,10 @@ KEYWORDS = (
     *("SOPClassUID", "Modality", "PatientID", "SequenceOfUltrasoundRegions"),
     *("SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence", "PixelData"),
 )
-TAGS = [*IMAGE_PIXEL_GROUP, *map(pydicom.tag.Tag, KEYWORDS)]
+TAGS = [
+    *(tag for tag in DicomDictionary if tag in IMAGE_PIXEL_GROUP),
+    *map(pydicom.tag.Tag, KEYWORDS),
+]
 # A screenshot or a converted picture may not say what it shows.
 UNSAID = ("", "OT", "SC")
 

@@ -5,13 +5,12 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Literal, NamedTuple
 
 from thyroseg.errors import UserError
 from thyroseg.scans.frame import NotAScan, UnreadableScan
-from thyroseg.scans.listing import files_under, without_extension
+from thyroseg.scans.listing import EXTENSIONS, files_under, without_extension
 from thyroseg.scans.reading import read_frames
 from thyroseg.sources.folder.findings import LEFT_OUT, UNPAIRED, Findings
 
@@ -67,13 +66,7 @@ def folded(text: str) -> str:
 def find_pairs(root: Path, findings: Findings) -> list[Pair]:
     paths = _scan_files(root)
     # A folder that holds everything says nothing of what is a mask, whatever it is called.
-    folders = [
-        posixpath.dirname(path)
-        for path in paths
-        if "/" in path
-        or without_extension(PurePosixPath(path)) != path
-        or not _why_no_scan(root / path)
-    ]
+    folders = [posixpath.dirname(path) for path in paths if not _is_stray(root, path)]
     shared = len(PurePosixPath(posixpath.commonpath(folders or [""])).parts)
     entries = [_entry(path, shared) for path in paths]
     # Where folders tell masks from scans, a scan may be called seg_1.
@@ -118,7 +111,9 @@ def _scan_files(root: Path) -> list[str]:
         if len(paths) > MAX_FILES:
             raise UserError(f"{root} holds more than the limit of {MAX_FILES:,} files")
     if not paths:
-        raise UserError(f"{root} holds no scans; a queued run needs an absolute data.path")
+        raise UserError(
+            f"{root} holds no scans; a run that you queue yourself needs an absolute data.path"
+        )
     return paths
 
 
@@ -143,15 +138,21 @@ def _entry(path: str, shared_folders: int) -> Entry:
     return Entry(path, is_mask, holds, split, "/".join(place), stem)
 
 
+def _is_stray(root: Path, path: str) -> bool:
+    """Such as a disc's AUTORUN.INF, at the top."""
+    is_picture = PurePosixPath(path).suffix.lower() in EXTENSIONS
+    return not ("/" in path or is_picture) and bool(_why_no_scan(root / path))
+
+
 def _why_no_scan(file: Path) -> str | None:
     """An export holds reports, viewers and other modalities, of which none needs a mask."""
-    with suppress(UnreadableScan, OSError):
-        try:
-            if file.is_file():
-                with file.open("rb") as opened:
-                    next(read_frames(opened, name=file.name))
-        except NotAScan as cause:
-            return str(cause)
+    if not file.is_file():
+        return None
+    try:
+        with file.open("rb") as opened:
+            next(read_frames(opened, name=file.name))
+    except (UnreadableScan, OSError) as cause:
+        return str(cause) if isinstance(cause, NotAScan) else None
     return None
 
 
