@@ -56,7 +56,6 @@ def predict_files(
     inputs, tally = _find_inputs(given), Tally()
     with opened(out) as folder:
         jobs = name_jobs(inputs, list(folder.journal.entries.values()), folder.stems_in_use())
-        folder.order = [*folder.journal.entries, *(job.stem for job in jobs)]
 
         def attempt(job: Job) -> tuple[Path, list[Row] | Exception]:
             try:
@@ -120,7 +119,13 @@ def _predict_file(
             rows += rows_of(prediction, job.name, mask_name(stem), bundle.name)
     pictures = {name: digest_of(draft) for name, draft in drafts.items()}
     entry = Entry(
-        job.stem, job.name, job.source.aliases, digest_of(path), pictures, csv_lines(rows)
+        job.stem,
+        job.name,
+        job.place,
+        job.source.aliases,
+        digest_of(path),
+        pictures,
+        csv_lines(rows),
     )
     folder.save(entry, drafts)
     return rows

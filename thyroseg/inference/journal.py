@@ -14,6 +14,8 @@ class Entry(NamedTuple):
     stem: str
     name: str
     """How the CSV refers to it."""
+    place: int
+    """In the table. The journal has scans as they happened to finish."""
     aliases: list[str]
     """Hashes of the paths that it was given under."""
     content: str

@@ -32,6 +32,7 @@ class Job(NamedTuple):
     name: str
     """How the CSV refers to it."""
     stem: str
+    place: int
 
 
 def frame_stem(stem: str, frame: Frame) -> str:
@@ -49,8 +50,9 @@ def name_jobs(
     taken = {_key(stem) for stem in (*in_use, *(entry.stem for entry in earlier))}
     # Any input may turn out to be a cine loop, whose frames would take such a name.
     taken |= {FRAME_SUFFIX.sub("", stem) for stem in taken}
-    jobs = {each: Job(each, entry.name, entry.stem) for each, entry in same.items()}
-    for each in new:
+    jobs = {each: Job(each, entry.name, entry.stem, entry.place) for each, entry in same.items()}
+    first_place = max((entry.place for entry in earlier), default=0) + 1
+    for place, each in enumerate(new, first_place):
         stem, name = without_extension(each.relative), each.relative.as_posix()
         loop = FRAME_SUFFIX.sub("", _key(stem))
         like_a_frame = loop != _key(stem) and loop in stems
@@ -58,7 +60,7 @@ def name_jobs(
             extension = PurePosixPath(each.relative.name).suffix[1:].lower()
             stem = _first_free(f"{stem}_{extension or 'file'}", stems, taken)
             taken.add(_key(stem))
-        jobs[each] = Job(each, name if names[name] == 1 else each.path.as_posix(), stem)
+        jobs[each] = Job(each, name if names[name] == 1 else each.path.as_posix(), stem, place)
     return [jobs[each] for each in inputs]
 
 

@@ -35,8 +35,6 @@ class OutputFolder:
 
     def __init__(self, root: Path) -> None:
         self.root, self.journal, self._saving = root, Journal(root), threading.Lock()
-        self.order: list[str] = []
-        """Of the stems in the table. The journal has them as they happened to finish."""
 
     def stems_in_use(self) -> Iterator[str]:
         for folder in (self.root / kind for kind in PICTURES):
@@ -71,12 +69,11 @@ class OutputFolder:
             print(
                 printable(f"{table} had been changed, and is kept as {kept.name}"), file=sys.stderr
             )
-        entries = self.journal.entries
-        stems = dict.fromkeys([*self.order, *entries])
+        entries = sorted(self.journal.entries.values(), key=lambda entry: entry.place)
         with atomic_file(table) as partial:
             with partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
                 file.write(HEADER)
-                file.writelines(entries[stem].lines for stem in stems if stem in entries)
+                file.writelines(entry.lines for entry in entries)
             self.journal.add_table(digest_of(partial))
 
 
