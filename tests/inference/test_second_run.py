@@ -1,5 +1,6 @@
 """`predict` into a folder that already holds something."""
 
+import json
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -7,7 +8,17 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from tests.builders import DARK_IS_NODULE, dicom, dicom_bytes, encoded, simple_scan
+from tests.builders import (
+    DARK_IS_NODULE,
+    dicom,
+    dicom_bytes,
+    ellipse,
+    encoded,
+    scan_of,
+    simple_scan,
+    thyroseg,
+    write_files,
+)
 from thyroseg.inference import batch
 from thyroseg.inference.batch import predict_files
 from thyroseg.inference.bundle import Bundle
@@ -168,3 +179,17 @@ def test_no_input_leaves_the_last_results_alone(work):
     for name in ("nothing", "absent"):
         assert work.predict(work.scans / name).exit_code == 1
     assert len(work.rows()) == 1
+
+
+def test_score_takes_a_models_odd_mask_as_it_is_and_reads_a_corrected_one(work, tmp_path):
+    nodule = ellipse((200, 240), (100, 90), (30, 21))
+    work.put({"all.png": encoded(scan_of(np.ones_like(nodule))), "fixed.png": SCAN})
+    work.predict()
+    (work.out / "masks/fixed.png").write_bytes(
+        encoded(nodule[..., None] * np.uint8([0, 0, 0, 255]))
+    )
+    truth = write_files(tmp_path / "truth", {"all.png": nodule, "fixed.png": nodule})
+    scores = json.loads(thyroseg("score", work.out / "masks", truth, "--json").stdout)
+    assert (scores["recall"], scores["precision"]) == pytest.approx(
+        (1, (1 + nodule.mean()) / 2), abs=1e-4
+    )

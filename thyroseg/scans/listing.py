@@ -31,11 +31,12 @@ def files_under(folder: Path, _parents: frozenset[Path] = frozenset()) -> Iterat
 
 def is_output(path: Path) -> bool:
     """Whether it is among the masks, overlays or tables of any folder that `predict` wrote to."""
-    real = Path(os.path.realpath(path))
+    ways = {Path(os.path.abspath(path)), Path(os.path.realpath(path))}
     return any(
         (place.name in PICTURES or place.match("nodules*.csv"))
         and os.path.exists(place.parent / JOURNAL)
-        for place in (real, *real.parents)
+        for way in ways
+        for place in (way, *way.parents)
     )
 
 

@@ -1,6 +1,10 @@
 """Scores one folder of masks against another."""
 
+from contextlib import suppress
 from pathlib import Path
+
+import numpy as np
+from PIL import Image
 
 from thyroseg.errors import UserError
 from thyroseg.parallel import in_threads
@@ -20,8 +24,12 @@ def score_folders(predicted_folder: Path, truth_folder: Path) -> list[ImageScore
             more = f", nor have {len(unpaired) - 1} more" if len(unpaired) > 1 else ""
             raise UserError(f"{unpaired[0]} has no mask of its name in {other_folder}{more}")
 
-    # A model's own mask is scored whatever its shape.
-    read_predicted = read_own_mask if is_output(predicted_folder) else read_mask
+    from_predict = is_output(predicted_folder)
+
+    def read_predicted(path: Path) -> np.ndarray:
+        """A model's own mask is scored whatever its shape."""
+        is_own = from_predict and _is_plain_grey_png(path)
+        return read_own_mask(path) if is_own else read_mask(path)
 
     def score(stem: str) -> ImageScore:
         ours, theirs = read_predicted(predicted[stem]), read_mask(truth[stem])
@@ -33,6 +41,13 @@ def score_folders(predicted_folder: Path, truth_folder: Path) -> list[ImageScore
         return ImageScore.of(stem.encode(errors="backslashreplace").decode(), ours, theirs)
 
     return list(in_threads(score, truth))
+
+
+def _is_plain_grey_png(path: Path) -> bool:
+    """As `predict` writes them. An editor may save a corrected one in colour or in layers."""
+    with suppress(OSError), Image.open(path, formats=["PNG"]) as image:
+        return image.mode == "L"
+    return False
 
 
 def _by_stem(folder: Path) -> dict[str, Path]:
