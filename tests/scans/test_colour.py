@@ -7,16 +7,16 @@ from pydicom import examples
 
 from benchmarks.colour_scans import COLOURINGS, OVERLAYS
 from tests.builders import encoded
-from thyroseg.scans.colour import is_overlaid
+from thyroseg.scans.colour import overlaid_panes
 from thyroseg.scans.frame import Box
 from thyroseg.scans.panes import find_panes
-from thyroseg.scans.reading import read_frames
+from thyroseg.scans.reading import read_frames, read_still
 from thyroseg.sources.anatomy import make_phantom
 
 
-def overlaid_panes(content):
+def overlaid(content):
     frame = next(read_frames(io.BytesIO(content)))
-    return [is_overlaid(frame, pane.box) for pane in find_panes(frame.grey)]
+    return overlaid_panes(frame, find_panes(frame.grey))
 
 
 @pytest.mark.parametrize("kind", ["PNG", "JPEG"])
@@ -24,15 +24,21 @@ def overlaid_panes(content):
 def test_only_colour_that_covers_tissue_counts(name, kind):
     for seed in range(4):
         rgb = (COLOURINGS | OVERLAYS)[name](make_phantom(seed).image, np.random.default_rng(seed))
-        assert overlaid_panes(encoded(rgb, kind)) == [name in OVERLAYS]
+        assert set(overlaid(encoded(rgb, kind))) == {name in OVERLAYS}
+
+
+def test_no_strip_beside_a_real_scans_elastogram_is_measured(tn3k):
+    for seed, path in enumerate(sorted(tn3k.rglob("trainval-image/*.jpg"))[:40]):
+        rgb = OVERLAYS["elastography in a box"](read_still(path), np.random.default_rng(seed))
+        assert set(overlaid(encoded(rgb, "BMP"))) == {True}
 
 
 def test_colour_in_the_frame_around_the_scan_does_not_count():
     frame = cv2.cvtColor(np.pad(make_phantom(0).image, 80), cv2.COLOR_GRAY2RGB)
     Box(0, 0, 900, 50).of(frame)[:] = (30, 60, 160)
-    assert overlaid_panes(encoded(frame)) == [False]
+    assert overlaid(encoded(frame)) == [False]
 
 
 @pytest.mark.parametrize(("name", "has_flow"), [("jpeg2k", True), ("palette_color", False)])
 def test_real_scans(name, has_flow):
-    assert set(overlaid_panes(examples.get_path(name).read_bytes())) == {has_flow}
+    assert set(overlaid(examples.get_path(name).read_bytes())) == {has_flow}

@@ -53,6 +53,14 @@ def test_thumbnails_are_no_panes_at_any_resolution(zoom):
     assert np.divide(pane.box, zoom) == pytest.approx((150, 120, 590, 460), abs=8)
 
 
+@pytest.mark.parametrize("quality", [10, 20, 40])
+def test_jpegs_blocks_are_no_seams(quality):
+    for seed in range(10):
+        _, saved = cv2.imencode(".jpg", scan(seed, (300, 520)), (cv2.IMWRITE_JPEG_QUALITY, quality))
+        (pane,) = find_panes(cv2.imdecode(saved, cv2.IMREAD_GRAYSCALE))
+        assert pane.box.width > 500
+
+
 def test_a_scanned_report_has_no_pane():
     paper = np.linspace(240, 200, 600) + np.random.default_rng(0).normal(0, 6, (800, 600))
     assert find_panes(paper.clip(0, 255).astype(np.uint8)) == []

@@ -7,7 +7,7 @@ import numpy as np
 from thyroseg.inference.bundle import Bundle
 from thyroseg.inference.measurement import Nodule, Ruler, measure
 from thyroseg.scans.area import ScanArea
-from thyroseg.scans.colour import OVERLAID, is_overlaid
+from thyroseg.scans.colour import OVERLAID, overlaid_panes
 from thyroseg.scans.frame import Box, Frame, Spacing
 from thyroseg.scans.grid import Segmentation, to_mask, to_model_input
 from thyroseg.scans.panes import find_panes
@@ -55,8 +55,9 @@ def segment(bundle: Bundle, grey: np.ndarray, scan_area: Box | None) -> Segmenta
 def predict_frame(bundle: Bundle, frame: Frame, spacing: Spacing | None = None) -> Prediction:
     ruler = Ruler(frame, spacing)
     panes, mask = [], np.zeros(frame.grey.shape, bool)
-    for area in find_panes(frame.grey, frame.views):
-        if is_overlaid(frame, area.box):
+    areas = find_panes(frame.grey, frame.views)
+    for area, is_overlaid in zip(areas, overlaid_panes(frame, areas), strict=True):
+        if is_overlaid:
             panes.append(Pane(area, [], OVERLAID))
             continue
         result = segment(bundle, frame.grey, area.box)

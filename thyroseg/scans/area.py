@@ -52,7 +52,8 @@ class ScanArea:
         stride = WIPE_STRIDE * search_step(grey)
         # Mirrored, as a repeated border would fill the window with any letter that it cuts.
         coarse = np.pad(scan[::stride, ::stride], WIPE_WINDOW, mode="reflect")
-        shades = cv2.medianBlur(coarse, WIPE_WINDOW)[(slice(WIPE_WINDOW, -WIPE_WINDOW),) * 2]
+        inner = slice(WIPE_WINDOW, -WIPE_WINDOW)
+        shades = cv2.medianBlur(coarse, WIPE_WINDOW)[inner, inner]
         return np.where(self.tissue(), scan, cv2.resize(shades, scan.shape[::-1]))
 
 

@@ -1,8 +1,12 @@
 """Tells colour that hides the tissue from a tint and from coloured calipers."""
 
+from collections.abc import Sequence
+from itertools import compress
+
 import cv2
 import numpy as np
 
+from thyroseg.scans.area import ScanArea
 from thyroseg.scans.frame import Box, Frame
 from thyroseg.scans.shapes import square
 
@@ -13,6 +17,14 @@ DARK, TINTED, COLOURED = 16, 4, 28
 WIDER_THAN_A_LINE = 7
 # Shares of the picture: in patches thicker than any line, and in all.
 MOST_IN_PATCHES, MOST_IN_ALL = 0.002, 0.05
+
+
+def overlaid_panes(frame: Frame, panes: Sequence[ScanArea]) -> list[bool]:
+    """The edge of a colour box can pass for a seam, so a small pane beside one is a part of it."""
+    coloured = [is_overlaid(frame, pane.box) for pane in panes]
+    largest = max((pane.box.area for pane in compress(panes, coloured)), default=0)
+    least = 0 if frame.views else 0.6 * largest
+    return [each or pane.box.area < least for pane, each in zip(panes, coloured, strict=True)]
 
 
 def is_overlaid(frame: Frame, scan_area: Box) -> bool:

@@ -20,12 +20,10 @@ def painted_levels(image: Image.Image) -> tuple[np.ndarray, np.ndarray | None]:
         return _on_black(np.asarray(image.convert("L"))), None
     rgba = np.asarray(image.convert("RGBA"))
     rgb, alpha = rgba[..., :3], rgba[..., 3]
-    is_layer = alpha.min() == 0 < alpha.max()
-    if is_layer:
-        shown = np.where(alpha[..., None] > alpha.max() // 2, rgb, 0)
-        if (shown[alpha > alpha.max() // 2] < RINGING).all():  # Black paint.
+    if alpha.min() == 0 < alpha.max():
+        if not np.ptp(rgb[alpha > 0], axis=0).any():  # One paint on a clear layer, even black.
             return alpha, None
-        rgb = shown
+        rgb = np.where(alpha[..., None] > 0, rgb, 0)
     if np.ptp(rgb, axis=-1).max() < (RINGING if rgb.max() > RINGING else 1):
         return _on_black(_grey(rgb)), None
     if image.mode == "P" and _index_0_is_background(indices := np.asarray(image), rgb):

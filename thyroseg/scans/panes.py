@@ -22,9 +22,11 @@ def find_panes(grey: np.ndarray, views: Sequence[Box] = ()) -> list[ScanArea]:
     # A scanned page has a grain too, but no scan is bright nearly all over.
     panes = [pane for pane in panes if np.percentile(pane.box.of(grey)[::8, ::8], 25) < PAPER]
     widest = max((pane.box.width for pane in panes), default=0)
-    enlarged = max(len(grey) / USUAL_HEIGHT, 1)
-    least = 0 if views else min(widest / 2, WIDEST_THUMBNAIL * enlarged)
-    return [pane for pane in panes if pane.box.width >= least]
+    return [pane for pane in panes if views or pane.box.width >= _narrowest_pane(widest, grey)]
+
+
+def _narrowest_pane(widest: int, grey: np.ndarray) -> float:
+    return min(widest / 2, WIDEST_THUMBNAIL * max(len(grey) / USUAL_HEIGHT, 1))
 
 
 def _within(view: Box, frame: np.ndarray, cuts_left: int = MOST_CUTS) -> list[ScanArea]:
@@ -51,7 +53,11 @@ def _halves(grey: np.ndarray, patches: list[np.ndarray], step: int) -> tuple[Box
         found = find(tissue) if length >= 2 * SMALLEST_PANE else None
         return found and start + found * step
 
-    if x := _upright_gap(boxes, grey) or seam(upright_seam, extent.left, extent.width):
+    x = seam(upright_seam, extent.left, extent.width)
+    sides = (x - extent.left, extent.right - x) if x else ()
+    if sides and min(sides) < _narrowest_pane(max(sides), grey):
+        x = None  # It would cut a strip off a scan.
+    if x := _upright_gap(boxes, grey) or x:
         return whole._replace(right=x), whole._replace(left=x)
     # Empty rows may lie within the upper picture, so here a seam is the surer sign.
     if y := seam(level_seam, extent.top, extent.height) or _level_gap(boxes, grey):
@@ -71,6 +77,7 @@ def _upright_gap(boxes: list[Box], grey: np.ndarray) -> int | None:
 
 def _level_gap(boxes: list[Box], grey: np.ndarray) -> int | None:
     """A large cyst can leave rows empty too, so it also takes a tall shape or a second skin."""
+    # Turned on its side, the frame's rows are columns: left is the top, and width is height.
     turned = [Box(box.top, box.left, box.bottom, box.right) for box in boxes]
     for upper, lower in _sides(turned):
         both = Box.around(upper, lower)

@@ -14,6 +14,7 @@ NARROWEST_SHARE = 0.2
 # Single scans seldom have these shapes, so there a shorter stretch of edge is enough.
 WIDE, TALL = 1.6, 1.5
 END_TO_END = 0.92
+ALONE = 2.5
 
 
 class Jumps(NamedTuple):
@@ -53,8 +54,7 @@ def upright_seam(grey: np.ndarray) -> int | None:
         return _strongest(step / 0.38, sharp.mean(0) / END_TO_END)
     # Unlike a Doppler box's side, a dividing line is near the middle and runs up through the skin.
     line = np.minimum(jumps.share(sharp), sharp[: len(sharp) // 16].mean(0))
-    near_middle = np.abs(np.linspace(-1, 1, len(line))) < 0.3
-    return _strongest(step / 0.24, line * near_middle / 0.6)
+    return _strongest(step / 0.24, line * (_off_centre(line) < 0.3) / 0.6)
 
 
 def level_seam(grey: np.ndarray) -> int | None:
@@ -67,8 +67,8 @@ def level_seam(grey: np.ndarray) -> int | None:
         return _strongest(
             step / 0.25, line / 0.55, jumps.share(jumps.any > 4 * jumps.before + 2) / 0.4
         )
-    # Fascia and focal zones make level edges too.
-    return _strongest(step / 0.6, line / END_TO_END)
+    # Fascia and focal zones make level edges too, so it takes more, unless it halves the picture.
+    return _strongest(step / 0.6, line / np.where(_off_centre(line) < 0.12, 0.78, END_TO_END))
 
 
 def starts_abruptly(grey: np.ndarray) -> bool:
@@ -81,13 +81,18 @@ def starts_abruptly(grey: np.ndarray) -> bool:
     return bool((at_once & lasts).sum() > 0.4 * len(columns))
 
 
+def _off_centre(columns: np.ndarray) -> np.ndarray:
+    """0 in the middle, and 1 at either end."""
+    return np.abs(np.linspace(-1, 1, len(columns)))
+
+
 def _changes(lines: np.ndarray) -> np.ndarray:
     return cv2.blur(cv2.absdiff(lines[:, 1:], lines[:, :-1]).astype(np.float32), (1, 3))
 
 
 def _strongest(*strengths: np.ndarray) -> int | None:
-    """A strength over 1 is a seam."""
+    """A strength over 1 is a seam, if it stands alone: JPEG's blocks have edges everywhere."""
     strength = np.max(strengths, axis=0)
     edge = round(NARROWEST_SHARE * len(strength))
     best = edge + int(strength[edge:-edge].argmax())
-    return best + 1 if strength[best] > 1 else None
+    return best + 1 if strength[best] > max(1, ALONE * np.percentile(strength, 95)) else None

@@ -12,7 +12,7 @@ import numpy as np
 from thyroseg.parallel import in_threads
 from thyroseg.progress import tracked
 from thyroseg.scans.area import ScanArea
-from thyroseg.scans.colour import OVERLAID, is_overlaid
+from thyroseg.scans.colour import OVERLAID, overlaid_panes
 from thyroseg.scans.frame import Box
 from thyroseg.scans.labels import same_label
 from thyroseg.scans.likeness import signature
@@ -68,6 +68,7 @@ def survey(
         panes = find_panes(frame.grey, frame.views)
         if not panes:
             raise BadPair(UNREADABLE, f"{pair.image}: no ultrasound picture was found in it")
+        overlaid = overlaid_panes(frame, panes)
         for number, area in enumerate(panes, start=1):
             pixels, own = frame.grey, labelled
             if len(panes) > 1:
@@ -85,7 +86,7 @@ def survey(
                 values=tuple(labelled.values),
                 colours=tuple(labelled.colours),
             )
-            if is_overlaid(frame, area.box):
+            if overlaid[number - 1]:
                 yield f"{scan.name}: {OVERLAID}"
                 continue
             if use:
