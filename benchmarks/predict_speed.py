@@ -1,6 +1,6 @@
 """Times `thyroseg predict` and `thyroseg serve` as a user runs them. Linux only.
 
-python -m benchmarks.predict_speed FOLDER_OF_SCANS
+python -m benchmarks.predict_speed FOLDER_OF_SCANS [--model fast]
 """
 
 import itertools
@@ -22,12 +22,12 @@ FILE_COUNTS = (200, 2000)
 CLIENTS, REQUESTS = 8, 200
 
 
-def predict(scans: Path) -> tuple[float, float]:
+def predict(scans: Path, model: str) -> tuple[float, float]:
     """Seconds from start to exit, and peak memory in MB."""
     with tempfile.TemporaryDirectory() as out:
         started = time.perf_counter()
         process = subprocess.Popen(
-            [*THYROSEG, "predict", scans, "--out", out], stdout=subprocess.DEVNULL
+            [*THYROSEG, "predict", scans, "--out", out, "--model", model], stdout=subprocess.DEVNULL
         )
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - started
@@ -36,24 +36,24 @@ def predict(scans: Path) -> tuple[float, float]:
     return seconds, usage.ru_maxrss / 1024
 
 
-def cold_start(scan: Path) -> None:
-    seconds = [predict(scan)[0] for _ in range(COLD_STARTS)]
+def cold_start(scan: Path, model: str) -> None:
+    seconds = [predict(scan, model)[0] for _ in range(COLD_STARTS)]
     print(
         f"one scan, new process: median {statistics.median(seconds):.2f} s, "
         f"slowest {max(seconds):.2f} s"
     )
 
 
-def many_files(scans: list[Path], count: int) -> None:
+def many_files(scans: list[Path], count: int, model: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
         for number, scan in zip(range(count), itertools.cycle(scans)):
             Path(folder, f"{number}{scan.suffix}").symlink_to(scan.resolve())
-        seconds, megabytes = predict(Path(folder))
+        seconds, megabytes = predict(Path(folder), model)
     print(f"{count} files: {count / seconds:.1f} scans/s, peak memory {megabytes:.0f} MB")
 
 
-def many_clients(scans: list[Path]) -> None:
-    command = [*THYROSEG, "serve", "--port", "0"]
+def many_clients(scans: list[Path], model: str) -> None:
+    command = [*THYROSEG, "serve", "--port", "0", "--model", model]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             assert server.stdout
@@ -78,12 +78,12 @@ def many_clients(scans: list[Path]) -> None:
     )
 
 
-def main(folder: Path) -> None:
+def main(folder: Path, model: str = "accurate") -> None:
     scans = sorted(folder.iterdir())
-    cold_start(scans[0])
+    cold_start(scans[0], model)
     for count in FILE_COUNTS:
-        many_files(scans, count)
-    many_clients(scans[:REQUESTS])
+        many_files(scans, count, model)
+    many_clients(scans[:REQUESTS], model)
 
 
 if __name__ == "__main__":
