@@ -1,6 +1,6 @@
 from stages.command import run
 from thyroseg import paths
-from thyroseg.export import export_bundle
+from thyroseg.export import export_run
 from thyroseg.models.segmenter import load_segmenter
 from thyroseg.models.settings import ExportSettings
 from thyroseg.reports.record import RECORD, RunRecord
@@ -15,7 +15,7 @@ def export() -> None:
     settings = TrainSettings.read(paths.settings_of("train"))
     segmenter = load_segmenter(settings.network, weights_file(paths.MODEL))
     record = RunRecord.read(paths.METRICS / RECORD)
-    difference = export_bundle(segmenter, record, Store(paths.PROCESSED), paths.BUNDLE)
+    difference = export_run(segmenter, record, Store(paths.PROCESSED), paths.BUNDLE)
     print(f"exported: within {difference:.1g} of the torch model")
     if ExportSettings.read(paths.settings_of("export")).quantise:
         print(shrink_bundle(paths.BUNDLE, paths.RAW))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from thyroseg.errors import UserError
 from thyroseg.evaluation import Evaluation
-from thyroseg.export import export_bundle
+from thyroseg.export import export_run
 from thyroseg.inference.bundle import Bundle, bundle_path
 from thyroseg.models.segmenter import Segmenter, load_segmenter, weights_bytes
 from thyroseg.models.settings import ExportSettings
@@ -47,7 +47,7 @@ def average_last_run(start_share: float, test: bool) -> None:
     before, after = (run.scores["val"].metrics["dice"] for run in (record, averaged))
     print(f"averaged: validation Dice {after:.4f}, from {before:.4f}")
 
-    export_bundle(model, averaged, Store(PROCESSED), AVERAGED)
+    export_run(model, averaged, Store(PROCESSED), AVERAGED)
     if ExportSettings.read(settings_of("export")).quantise:
         print(shrink_bundle(AVERAGED, RAW))
     print(f"{AVERAGED}: {AVERAGED.stat().st_size / 1e6:.1f} MB")

@@ -20,17 +20,28 @@ TOLERANCE = 1e-3
 CHECKED_SCANS = 4
 
 
-def export_bundle(segmenter: Segmenter, record: RunRecord, store: Store, target: Path) -> float:
+def export_run(segmenter: Segmenter, record: RunRecord, store: Store, target: Path) -> float:
     """Returns the largest difference in probability on a few validation scans."""
-    description = describe_run(record)
     settings = TrainSettings.model_validate(record.settings["train"])
     checks = store.samples[list(store.index.folds[settings.fold].val[:CHECKED_SCANS]), 0]
+    sketches = trained_on(settings, store)
+    return export_bundle(segmenter, describe_run(record), checks, target, sketches)
+
+
+def export_bundle(
+    segmenter: Segmenter,
+    description: Description,
+    checks: np.ndarray,
+    target: Path,
+    sketches: bytes | None = None,
+) -> float:
+    """Returns the largest difference in probability on `checks`, which are (N, S, S) uint8."""
     model = Probabilities(segmenter, description.mirror).eval()
     with torch.no_grad():
         expected = model(torch.tensor(checks)[:, None] / 255)[:, 0].numpy()
     with atomic_file(target) as partial:
         graph = to_onnx(model, description.preprocessing.image_size)
-        write_bundle(partial, description, graph, trained_on(settings, store))
+        write_bundle(partial, description, graph, sketches)
         bundle = Bundle(partial)
         difference = np.abs(
             np.stack([bundle.probability(image) for image in checks]) - expected
