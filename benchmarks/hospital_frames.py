@@ -21,13 +21,14 @@ from thyroseg.inference.prediction import predict_frame
 from thyroseg.parallel import in_threads
 from thyroseg.scans.frame import Frame
 from thyroseg.scans.panes import find_panes
+from thyroseg.scoring.image import ImageScore
 
 # Of a name's ink. Less is a part of one letter.
 READABLE = 0.01
 
 
 def dice(mask: np.ndarray, truth: np.ndarray) -> float:
-    return float(2 * (mask & truth).sum() / (mask.sum() + truth.sum()))
+    return ImageScore.of("", np.ascontiguousarray(mask), truth).dice
 
 
 def alone(bundle: Bundle, case: Case) -> float:

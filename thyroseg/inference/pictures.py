@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from thyroseg.inference.prediction import Prediction
+from thyroseg.scans.area import tissue_alone
 
 OUTLINE_BGR = (0, 176, 255)
 
@@ -33,10 +34,8 @@ def overlay_jpeg(prediction: Prediction) -> bytes:
 
 
 def _panes_without_text(prediction: Prediction) -> np.ndarray:
-    picture = np.zeros_like(prediction.frame.grey)
-    for pane in prediction.panes:
-        pane.area.box.of(picture)[:] = pane.area.without_text(prediction.frame.grey)
-    return prediction.box.of(picture)
+    areas = (pane.area for pane in prediction.panes)
+    return prediction.box.of(tissue_alone(prediction.frame.grey, areas))
 
 
 def _jpeg(picture: np.ndarray) -> bytes:

@@ -44,8 +44,7 @@ class Prediction:
         return not self.panes or not all(pane.refusal for pane in self.panes)
 
 
-def segment(bundle: Bundle, grey: np.ndarray, scan_area: Box | None) -> Segmentation:
-    """Without a `scan_area`, it is sought as one picture."""
+def segment(bundle: Bundle, grey: np.ndarray, scan_area: Box) -> Segmentation:
     description = bundle.description
     source = to_model_input(grey, description.preprocessing.image_size, scan_area)
     probability = bundle.probability(source.pixels)

@@ -1,6 +1,7 @@
 """Finds one ultrasound picture inside a scanner frame with margins, text and scales."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import product
 from typing import Self
@@ -55,6 +56,14 @@ class ScanArea:
         inner = slice(WIPE_WINDOW, -WIPE_WINDOW)
         shades = cv2.medianBlur(coarse, WIPE_WINDOW)[inner, inner]
         return np.where(self.tissue(), scan, cv2.resize(shades, scan.shape[::-1]))
+
+
+def tissue_alone(grey: np.ndarray, areas: Iterable[ScanArea]) -> np.ndarray:
+    """The frame, black outside the areas and without the text in them."""
+    blanked = np.zeros_like(grey)
+    for area in areas:
+        area.box.of(blanked)[:] = area.without_text(grey)
+    return blanked
 
 
 def search_step(grey: np.ndarray) -> int:

@@ -1,5 +1,8 @@
 """From a mask's picture, in whatever colours and layers, to label values on a background of 0."""
 
+from collections.abc import Iterable
+from itertools import combinations
+
 import cv2
 import numpy as np
 from PIL import Image
@@ -29,11 +32,8 @@ def painted_levels(image: Image.Image) -> tuple[np.ndarray, np.ndarray | None]:
     if image.mode == "P" and _index_0_is_background(indices := np.asarray(image), rgb):
         return indices, None
     rgb = _without_background(rgb)
-    colours = colours_in(rgb)
-    for number, (value, colour) in enumerate(colours):
-        for other_value, other in colours[:number]:
-            if same_label(value, other_value):
-                raise UnreadableScan(shared_grey(other, colour))
+    if cause := shared_grey(colours_in(rgb)):
+        raise UnreadableScan(cause)
     return _grey(rgb), rgb
 
 
@@ -52,16 +52,16 @@ def colours_in(rgb: np.ndarray) -> list[tuple[int, Colour]]:
     return found
 
 
-def same_colour(one: Colour, other: Colour) -> bool:
-    return bool(np.abs(np.subtract(one, other)).max() <= RINGING)
-
-
-def shared_grey(one: Colour, other: Colour) -> str:
-    first, second = sorted(f"#{bytes(colour).hex()}" for colour in (one, other))
-    return (
-        f"the colours {first} and {second} are two labels of one brightness; "
-        "save the nodule's alone, or save label numbers"
-    )
+def shared_grey(colours: Iterable[tuple[int, Colour]]) -> str | None:
+    """Names two of the colours that would pass for one label, if any would."""
+    for (value, one), (other_value, other) in combinations(sorted(colours), 2):
+        if same_label(value, other_value) and np.abs(np.subtract(one, other)).max() > RINGING:
+            first, second = sorted(f"#{bytes(colour).hex()}" for colour in (one, other))
+            return (
+                f"the colours {first} and {second} are two labels of one brightness; "
+                "save the nodule's alone, or save label numbers"
+            )
+    return None
 
 
 def _grey(rgb: np.ndarray) -> np.ndarray:

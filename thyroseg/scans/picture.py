@@ -58,7 +58,7 @@ def _page(image: ImageFile.ImageFile, file: BinaryIO, index: int) -> Image.Image
     image.seek(index)
     refuse_if_too_large(*image.size)
     if image.mode.startswith("RGB") and any(";16" in str(tile.args) for tile in image.tile):
-        return _deep_colour(file, index)
+        return _deep_colour(image, file, index)
     upright = ImageOps.exif_transpose(image)
     return np.asarray(upright) if upright.mode.startswith(("I", "F")) else upright
 
@@ -73,11 +73,9 @@ def _grey_and_colour(page: Image.Image) -> tuple[np.ndarray, np.ndarray | None]:
     return np.asarray(page.convert("L")), colour
 
 
-def _deep_colour(file: BinaryIO, index: int) -> np.ndarray:
+def _deep_colour(image: ImageFile.ImageFile, file: BinaryIO, index: int) -> np.ndarray:
     """Pillow keeps only the top 8 bits of 16-bit colour, which leaves a 12-bit scan black."""
-    copy = Image.open(file, formats=FORMATS)
-    copy.seek(index)
-    copy.load()  # Finds damage without OpenCV's printing.
+    image.load()  # Finds damage without OpenCV's printing.
     file.seek(0)
     data = np.frombuffer(file.read(), np.uint8)
     flags = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH

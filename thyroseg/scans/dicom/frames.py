@@ -46,7 +46,8 @@ def dicom_frames(file: BinaryIO, as_mask: bool) -> Iterator[Frame]:
         refuse_if_too_large(header.Columns, header.Rows)
         dataset = _read(file, stop_before_pixels=False)
         count, number = int(dataset.get("NumberOfFrames") or 1), 0
-        patient = str(dataset.get("PatientID") or "")
+        given, views = str(dataset.get("PatientID") or ""), views_of(dataset)
+        patient = None if names_nobody(given) else patient_hash(given)
         for number, pixels in enumerate(displayed(dataset, count, as_mask), start=1):
             # One frame at a time, so a third axis is colour.
             colour = pixels if pixels.ndim == 3 else None
@@ -56,9 +57,9 @@ def dicom_frames(file: BinaryIO, as_mask: bool) -> Iterator[Frame]:
                 number,
                 max(count, number),
                 colour,
-                views_of(dataset),
+                views,
                 aspect_of(dataset, number),
-                None if names_nobody(patient) else patient_hash(patient),
+                patient,
             )
         if number < count:
             raise UnreadableScan(f"the DICOM file is cut off after {number} of {count} frames")

@@ -5,7 +5,7 @@ from pydicom import Dataset
 
 def holder_of(dataset: Dataset, sequence: str, number: int = 1) -> Dataset:
     """The item of that sequence for this frame, or for all frames, or else the file itself."""
-    own = list(dataset.get("PerFrameFunctionalGroupsSequence") or [])[number - 1 : number]
+    own = (dataset.get("PerFrameFunctionalGroupsSequence") or [])[number - 1 : number]
     for groups in (*own, *(dataset.get("SharedFunctionalGroupsSequence") or [])):
         if items := groups.get(sequence):
             return items[0]

@@ -66,8 +66,10 @@ def folded(text: str) -> str:
 def find_pairs(root: Path, findings: Findings) -> list[Pair]:
     paths = _scan_files(root)
     # A folder that holds everything says nothing of what is a mask, whatever it is called.
-    folders = [posixpath.dirname(path) for path in paths if not _is_stray(root, path)]
-    shared = len(PurePosixPath(posixpath.commonpath(folders or [""])).parts)
+    folders = [posixpath.dirname(path) for path in paths if "/" in path]
+    if not folders or not all(_is_stray(root / path) for path in paths if "/" not in path):
+        folders.append("")
+    shared = len(PurePosixPath(posixpath.commonpath(folders)).parts)
     entries = [_entry(path, shared) for path in paths]
     # Where folders tell masks from scans, a scan may be called seg_1.
     if any(entry.folder_holds == "masks" for entry in entries):
@@ -138,10 +140,9 @@ def _entry(path: str, shared_folders: int) -> Entry:
     return Entry(path, is_mask, holds, split, "/".join(place), stem)
 
 
-def _is_stray(root: Path, path: str) -> bool:
-    """Such as a disc's AUTORUN.INF, at the top."""
-    is_picture = PurePosixPath(path).suffix.lower() in EXTENSIONS
-    return not ("/" in path or is_picture) and bool(_why_no_scan(root / path))
+def _is_stray(file: Path) -> bool:
+    """Such as a disc's AUTORUN.INF."""
+    return file.suffix.lower() not in EXTENSIONS and bool(_why_no_scan(file))
 
 
 def _why_no_scan(file: Path) -> str | None:

@@ -46,7 +46,8 @@ def labelled_frames(
             mask = chosen_labels(grey, values, labels) if labels else only_label(grey)
             try:
                 refuse_a_scan(grey)
-                refuse_odd_shapes(mask if labels or len(values) < 2 else np.zeros_like(mask))
+                if labels or len(values) < 2:  # Else the nodule's label is yet to be chosen.
+                    refuse_odd_shapes(mask)
             except UnreadableScan as cause:
                 raise BadPair(MASKS, f"{name}: {cause}") from None
             colours = [] if painted.colour is None else colours_in(painted.colour)

@@ -6,12 +6,11 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 from PIL import Image
 
 from thyroseg.atomic import atomic_file
 from thyroseg.errors import UserError, printable
-from thyroseg.scans.area import ScanArea
+from thyroseg.scans.area import ScanArea, tissue_alone
 from thyroseg.sources.folder.findings import SPLITS, Findings
 from thyroseg.sources.folder.layout import find_pairs
 from thyroseg.sources.folder.ledger import Place, add_to_ledger, read_ledger
@@ -84,8 +83,7 @@ def audit_folder(root: Path, labels: Collection[int] | None, use: Use | None = N
 def fetch_folder(raw: Path, root: Path, labels: Collection[int] | None) -> Manifest:
     def write(name: str, labelled: LabelledFrame, area: ScanArea) -> None:
         # The frame around the tissue often shows the patient's name.
-        blanked = np.zeros_like(labelled.frame.grey)
-        area.box.of(blanked)[:] = area.without_text(labelled.frame.grey)
+        blanked = tissue_alone(labelled.frame.grey, [area])
         for kind, pixels in (("images", blanked), ("masks", labelled.mask)):
             with atomic_file(raw / kind / f"{name}.png") as partial:  # Copies share a name.
                 Image.fromarray(pixels).save(partial, "PNG", compress_level=1)

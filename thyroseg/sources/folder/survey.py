@@ -3,7 +3,6 @@
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
-from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +15,7 @@ from thyroseg.scans.colour import OVERLAID, overlaid_panes
 from thyroseg.scans.frame import Box
 from thyroseg.scans.labels import same_label
 from thyroseg.scans.likeness import signature
-from thyroseg.scans.paint import Colour, same_colour, shared_grey
+from thyroseg.scans.paint import Colour, shared_grey
 from thyroseg.scans.panes import find_panes
 from thyroseg.sources.folder.findings import LABELS, LEFT_OUT, UNREADABLE, Findings
 from thyroseg.sources.folder.layout import Pair
@@ -111,7 +110,9 @@ def survey(
             else:
                 findings.notes[LEFT_OUT].append(scan)
     _check_labels(scans, labels, findings)
-    _check_colours(scans, findings)
+    # Red in one mask and green in the next could pass for one label.
+    if cause := shared_grey({colour for scan in scans for colour in scan.colours}):
+        findings.problems[LABELS].append(cause)
     return scans
 
 
@@ -119,15 +120,6 @@ def _within(box: Box, labelled: LabelledFrame) -> LabelledFrame:
     mask = np.zeros_like(labelled.mask)
     box.of(mask)[:] = box.of(labelled.mask)
     return labelled._replace(mask=mask)
-
-
-def _check_colours(scans: list[Scan], findings: Findings) -> None:
-    """Red in one mask and green in the next could pass for one label."""
-    painted = {colour for scan in scans for colour in scan.colours}
-    for (value, one), (other_value, other) in combinations(sorted(painted), 2):
-        if same_label(value, other_value) and not same_colour(one, other):
-            findings.problems[LABELS].append(shared_grey(one, other))
-            return
 
 
 def _digest(pixels: np.ndarray) -> str:

@@ -25,6 +25,7 @@ from thyroseg.sources.folder.layout import Pair, SplitName, folded
 
 ROUNDED = re.compile(r"\d([.,]\d+)?e\+\d+")
 HEADER_WITHIN_LINES = 20
+TABLE_SUFFIXES = (".csv", ".tsv")
 
 
 class Listing(NamedTuple):
@@ -89,9 +90,14 @@ def _fault(row: dict[str, str], images: list[str]) -> str | None:
 
 
 def _find_table(root: Path, scans: Container[str]) -> tuple[str, list[tuple[int, dict]]] | None:
-    files = [file for file in files_under(root) if file.is_file()]
+    files = [
+        file
+        for file in files_under(root)
+        if (folded(file.stem) == "patients" or folded(file.suffix) in TABLE_SUFFIXES)
+        and file.is_file()
+    ]
     named = [file for file in files if folded(file.stem) == "patients"]
-    candidates = [file for file in named or files if folded(file.suffix) in (".csv", ".tsv")]
+    candidates = [file for file in named or files if folded(file.suffix) in TABLE_SUFFIXES]
     if named and not candidates:
         raise UserError(f"{named[0].name} cannot be read; save it as CSV UTF-8, named patients.csv")
     tables = []
