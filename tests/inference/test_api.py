@@ -1,8 +1,10 @@
 import base64
 import csv
 import io
+import shutil
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -111,6 +113,13 @@ def test_a_bad_request_gets_a_plain_reason(client, request_, status, reason):
 def test_only_its_own_page_and_local_programs_are_answered(client, headers, status):
     posted = client.post("/api/predict", files={"file": ("a.png", SCAN)}, headers=headers)
     assert posted.status_code == client.get("/", headers=headers).status_code == status
+
+
+def test_rows_name_the_model_that_was_loaded_though_its_file_is_gone(tmp_path):
+    copy = Path(shutil.copy(DARK_IS_NODULE, tmp_path))
+    with TestClient(create_app(Bundle(copy)), base_url="http://localhost") as client:
+        copy.unlink()
+        assert post(client, SCAN).json()["nodules"][0]["model"] == Bundle(DARK_IS_NODULE).name
 
 
 def test_a_shared_server_answers_under_any_name():

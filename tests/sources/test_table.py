@@ -29,6 +29,7 @@ def test_patients_stay_whole_and_new_scans_move_no_old_one(audit):
     [
         ("Patients.CSV", "\ufeff" + PLAIN.replace(",", ";")),
         ("list.csv", "sep=;\r\nThyroid, 2024;\r\n;\r\n" + PLAIN.replace(",", " ; ") + ";\r\n\r\n"),
+        ("patients.csv", "Scan,export of 2024\r\n" + PLAIN),
         ("patients.tsv", PLAIN.upper().replace(",", "\t").replace("\r\n", "\r")),
         (
             "patients.csv",

@@ -28,6 +28,8 @@ def create_app(bundle: Bundle, local_only: bool = True) -> FastAPI:
     app = FastAPI(openapi_url=None)
     if local_only:
         app.add_middleware(LocalOnly)
+    # Its name is a hash of its file, which `dvc repro` may replace while this runs.
+    _ = bundle.name
     workers = anyio.CapacityLimiter(WORKERS)
 
     @app.post("/api/predict")

@@ -32,8 +32,14 @@ OF_A_SCAN = re.compile(
 MANY_CLASSES = 5
 
 
-def is_header(cells: list[str]) -> bool:
-    return bool(_named(cells, "file"))
+def header_place(lines: list[list[str]]) -> int | None:
+    """The line that names the file's column and the most others: a title may start with "Scan"."""
+    known = {
+        place: sum(bool(_named(cells, column)) for column in NAMES)
+        for place, cells in enumerate(lines)
+        if sum(map(bool, cells)) > 1 and _named(cells, "file")
+    }
+    return max(known, key=known.__getitem__, default=None)
 
 
 def names_patients(cells: list[str]) -> bool:

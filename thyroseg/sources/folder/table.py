@@ -5,7 +5,7 @@ import io
 import re
 from collections import defaultdict
 from collections.abc import Container, Iterator
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from pathlib import Path, PurePosixPath
 from typing import Literal, NamedTuple
 
@@ -16,8 +16,8 @@ from thyroseg.sources.folder.columns import (
     SPLITS,
     column_places,
     could_be_patients,
+    header_place,
     holds_splits,
-    is_header,
     names_patients,
 )
 from thyroseg.sources.folder.findings import LEFT_OUT, TABLE, Findings
@@ -25,6 +25,7 @@ from thyroseg.sources.folder.layout import Pair, SplitName, folded
 
 ROUNDED = re.compile(r"\d([.,]\d+)?e\+\d+")
 HEADER_WITHIN_LINES = 20
+SEPARATORS = ",;\t|"
 TABLE_SUFFIXES = (".csv", ".tsv")
 
 
@@ -116,18 +117,18 @@ def _read(file: Path, name: str, scans: Container[str]) -> list[tuple[int, dict[
     """The separator is the one under which a header appears. None for a table of other things."""
     try:
         text = file.read_text(encoding="utf-8-sig")
-        readings = [list(_lines(text, separator)) for separator in ",;\t|"]
+        for separator in SEPARATORS:
+            lines = _lines(text, separator)
+            top = list(islice(lines, HEADER_WITHIN_LINES))
+            if (place := header_place([cells for _, cells in top])) is not None:
+                return _rows(name, top[place][1], [*top[place + 1 :], *lines])
+        for separator in SEPARATORS:
+            if _lists_patients_unnamed([cells for _, cells in _lines(text, separator)], scans):
+                raise UserError(f"{name} has no header line with the columns file and patient")
     except UnicodeDecodeError:
         raise UserError(f"{name} is not UTF-8; save it as CSV UTF-8") from None
     except csv.Error as error:
         raise UserError(f"{name} is not valid CSV: {error}") from None
-    for lines in readings:
-        for start, (_, header) in enumerate(lines[:HEADER_WITHIN_LINES], start=1):
-            if sum(map(bool, header)) > 1 and is_header(header):
-                return _rows(name, header, lines[start:])
-    for lines in readings:
-        if _lists_patients_unnamed([cells for _, cells in lines], scans):
-            raise UserError(f"{name} has no header line with the columns file and patient")
     return None
 
 
