@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from thyroseg.scans.frame import Box
+from thyroseg.scans.box import Box
 
 
 class Case(NamedTuple):

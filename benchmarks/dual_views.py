@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from benchmarks.disturbances import Case
-from thyroseg.scans.frame import Box
+from thyroseg.scans.box import Box
 
 
 class Layout(NamedTuple):

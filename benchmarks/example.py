@@ -8,12 +8,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+import thyroseg
 from benchmarks.scanner_frames import in_scanner_frame
-from thyroseg.inference.bundle import ACCURATE, Bundle
+from thyroseg.data.anatomy import make_phantom
 from thyroseg.inference.pictures import overlay_jpeg
-from thyroseg.inference.prediction import predict_frame
-from thyroseg.scans.frame import Frame
-from thyroseg.sources.anatomy import make_phantom
 
 
 def example() -> tuple[np.ndarray, np.ndarray]:
@@ -28,5 +26,5 @@ def example() -> tuple[np.ndarray, np.ndarray]:
 if __name__ == "__main__":
     frame, _ = example()
     Image.fromarray(frame).save("examples/phantom.png", optimize=True)
-    overlay = overlay_jpeg(predict_frame(Bundle(ACCURATE), Frame(frame)))
+    overlay = overlay_jpeg(thyroseg.predict(frame).frames[0])
     Path("examples/phantom_overlay.jpg").write_bytes(overlay)

@@ -3,28 +3,25 @@
 python -m benchmarks.inference_speed
 """
 
-import tempfile
 import time
-from pathlib import Path
 from statistics import median
 
 import numpy as np
 import segmentation_models_pytorch as smp
 import typer
 
-from thyroseg.inference.bundle import Bundle, bundle_path, write_bundle
-from thyroseg.models.onnx_export import to_onnx
+from thyroseg import Model, load_model
+from thyroseg.bundle.archive import Bundle
+from thyroseg.export.onnx_graph import to_onnx
 
 ROUNDS = 100
 
 
 def main(model: str = "accurate") -> None:
-    ours = Bundle(bundle_path(model))
-    size = ours.description.preprocessing.image_size
+    ours = load_model(model)
+    size = ours.image_size
     peer = smp.Unet("resnet34", encoder_weights=None, in_channels=1, activation="sigmoid")
-    with tempfile.TemporaryDirectory() as folder:
-        write_bundle(Path(folder, "peer"), ours.description, to_onnx(peer, size))
-        bundles = {model: ours, "ResNet-34 U-Net": Bundle(Path(folder, "peer"))}
+    bundles = {model: ours, "ResNet-34 U-Net": Model(Bundle(ours.description, to_onnx(peer, size)))}
     pixels = np.random.default_rng(0).integers(256, size=(size, size), dtype=np.uint8)
     seconds: dict[str, list[float]] = {name: [] for name in bundles}
     for _ in range(ROUNDS):

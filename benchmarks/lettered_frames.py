@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from thyroseg.scans.frame import Box
+from thyroseg.scans.box import Box
 
 LINES = ("DOE JANE  ID 4711", "DOB 1961-02-03 Ward 7", "GENERAL HOSPITAL")
 MARGIN = 220

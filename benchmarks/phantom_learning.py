@@ -10,16 +10,19 @@ import numpy as np
 import torch
 import typer
 
-from thyroseg.config import read_params, resolve, with_overrides
-from thyroseg.models.blocks.gland_guided import GlandGuided
-from thyroseg.models.segmenter import load_segmenter
-from thyroseg.scans.grid import resize_to_square, to_model_input
-from thyroseg.sources.anatomy import make_phantom
-from thyroseg.sources.phantom import generate_phantoms
+from thyroseg.common.paths import PARAMS
+from thyroseg.data.anatomy import make_phantom
+from thyroseg.data.phantom import generate_phantoms
+from thyroseg.data.preprocessing import build_store
+from thyroseg.data.store import Store
+from thyroseg.networks.blocks.gland_guided import GlandGuided
+from thyroseg.networks.segmenter import load_segmenter
+from thyroseg.scans.grid import to_model_input
+from thyroseg.scans.resizing import resize_to_square
+from thyroseg.settings.params import read_params, with_overrides
+from thyroseg.settings.resolve import resolve
 from thyroseg.training import loop
 from thyroseg.training.log import weights_file
-from thyroseg.training.preprocessing import build_store
-from thyroseg.training.store import Store
 
 SIZE, PHANTOMS, UNSEEN_SEEDS = 64, 100, range(1000, 1040)
 SHORT = {
@@ -51,11 +54,13 @@ def mean_dice(predicted: np.ndarray, truth: np.ndarray) -> float:
 
 
 def logits_by_head(folder: Path, name: str, images: torch.Tensor) -> dict[str, torch.Tensor]:
-    params = with_overrides(read_params(Path("params.yaml")), SHORT | {"model": name})
+    params = with_overrides(read_params(PARAMS), SHORT | {"model": name})
     settings = resolve(params)
     generate_phantoms(folder, PHANTOMS, settings.fetch.glands)
     build_store(folder, folder, settings.preprocess)
-    loop.train(settings.train, Store(folder), folder / "model", folder / "resume")
+    loop.train(
+        settings.train, Store(folder), loop.Folders(folder, folder / "resume", folder / "model")
+    )
     model = load_segmenter(settings.train.network, weights_file(folder / "model"))
     model.requires_grad_(False)
     if not isinstance(model.network, GlandGuided):

@@ -8,20 +8,18 @@ from statistics import fmean
 
 import typer
 
+import thyroseg
 from benchmarks.calipers import marks_on_outline, moved_along_outline, painted_out
 from benchmarks.disturbances import DISTURBANCES, Case, beside_the_nodules
-from benchmarks.validation_scans import validation_scans
-from thyroseg import paths
-from thyroseg.inference.bundle import Bundle, bundle_path
-from thyroseg.inference.prediction import predict_frame
-from thyroseg.parallel import in_threads
-from thyroseg.scans.frame import Frame
+from benchmarks.validation_scans import ModelName, mask_in, validation_scans
+from thyroseg import Model, load_model
+from thyroseg.common import paths
+from thyroseg.common.threads import in_threads
+from thyroseg.data.anatomy import make_phantom
+from thyroseg.data.raw import Sample
+from thyroseg.evaluation.image import ImageScore
+from thyroseg.evaluation.summary import bootstrap_interval
 from thyroseg.scans.listing import files_under
-from thyroseg.scans.reading import read_still
-from thyroseg.scoring.image import ImageScore
-from thyroseg.scoring.summary import bootstrap_interval
-from thyroseg.sources.anatomy import make_phantom
-from thyroseg.sources.raw import Sample
 
 PLAIN, NO_NODULE = "plain", "no nodule"
 PHANTOM_SEEDS = range(100, 200)
@@ -42,33 +40,35 @@ def with_interval(values: list[float], sign: str = "") -> str:
     return f"{fmean(values):{sign}.3f} ({low:{sign}.3f} to {high:{sign}.3f})"
 
 
-def report_healthy(bundle: Bundle, folder: Path) -> None:
+def report_healthy(model: Model, folder: Path) -> None:
     def has_nodule(path: Path) -> float:
-        return bool(predict_frame(bundle, Frame(read_still(path))).nodules)
+        return bool(thyroseg.predict(path, model).nodules)
 
     alarms = list(in_threads(has_nodule, files_under(folder)))
     print(f"false alarms: {sum(alarms)} of {len(alarms)} healthy thyroids, {with_interval(alarms)}")
 
 
-def report_phantoms(bundle: Bundle) -> None:
+def report_phantoms(model: Model) -> None:
     def dice(seed: int) -> float:
         phantom = make_phantom(seed)
-        mask = predict_frame(bundle, Frame(phantom.image)).mask
+        mask = mask_in(phantom.image, model)
         return ImageScore.of("", mask, phantom.nodule).dice
 
     print(f"phantoms: Dice {with_interval(list(in_threads(dice, PHANTOM_SEEDS)))}")
 
 
-def main(raw: Path = paths.RAW, model: str = "accurate", healthy: Path | None = None) -> None:
-    bundle = Bundle(bundle_path(model))
+def main(
+    raw: Path = paths.RAW, chosen: ModelName = "accurate", healthy: Path | None = None
+) -> None:
+    model = load_model(chosen)
 
     def dices(sample: Sample) -> dict[str, float]:
         return {
-            name: ImageScore.of(name, predict_frame(bundle, Frame(grey)).mask, truth).dice
+            name: ImageScore.of(name, mask_in(grey, model), truth).dice
             for name, (grey, truth) in variants(Case(*sample.image_and_mask(raw))).items()
         }
 
-    samples = validation_scans(bundle, raw)
+    samples = validation_scans(model, raw)
     scans = list(in_threads(dices, samples))
     for name in dict.fromkeys(name for scan in scans for name in scan if name != NO_NODULE):
         changes = [scan[name] - scan[PLAIN] for scan in scans if name in scan]
@@ -81,8 +81,8 @@ def main(raw: Path = paths.RAW, model: str = "accurate", healthy: Path | None = 
     print(f"false alarms: {with_interval(alarms)} of {len(alarms)} strips without a nodule")
     print(f"scans with no overlap at all: {sum(scan[PLAIN] == 0 for scan in scans)}")
     if healthy:
-        report_healthy(bundle, healthy)
-    report_phantoms(bundle)
+        report_healthy(model, healthy)
+    report_phantoms(model)
 
 
 if __name__ == "__main__":

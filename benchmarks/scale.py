@@ -16,13 +16,13 @@ from pathlib import Path
 import yaml
 from PIL import Image
 
-from thyroseg.parallel import in_threads
-from thyroseg.project import init_project
-from thyroseg.sources.phantom import make_phantom
+from thyroseg.common.threads import in_threads
+from thyroseg.data.phantom import make_phantom
+from thyroseg.project.init import init_project
 
 TN3K_SCANS = 3493
 SHAPE = (96, 128)
-STAGES = ("configure", "fetch", "preprocess", "train", "evaluate", "plot", "export")
+STAGES = ("configure", "fetch", "preprocess", "unpack", "train", "evaluate", "plot", "export")
 
 
 def write_folder(root: Path, count: int) -> None:

@@ -10,31 +10,31 @@ import numpy as np
 import typer
 
 from benchmarks.scanner_frames import in_scanner_frame
-from benchmarks.validation_scans import validation_scans
-from thyroseg import paths
-from thyroseg.inference.bundle import Bundle, bundle_path
-from thyroseg.inference.prediction import predict_frame
-from thyroseg.parallel import in_threads
+from benchmarks.validation_scans import ModelName, mask_in, validation_scans
+from thyroseg import Model, load_model
+from thyroseg.common import paths
+from thyroseg.common.threads import in_threads
+from thyroseg.data.raw import Sample
+from thyroseg.evaluation.image import ImageScore
 from thyroseg.scans.area import ScanArea
-from thyroseg.scans.frame import Box, Frame
-from thyroseg.scans.grid import ModelInput, resize_to_square, to_mask
-from thyroseg.scoring.image import ImageScore
-from thyroseg.sources.raw import Sample
+from thyroseg.scans.box import Box
+from thyroseg.scans.grid import ModelInput, to_mask
+from thyroseg.scans.resizing import resize_to_square
 
 
-def uncropped_mask(bundle: Bundle, grey: np.ndarray) -> np.ndarray:
-    description = bundle.description
+def uncropped_mask(model: Model, grey: np.ndarray) -> np.ndarray:
+    description = model.description
     whole = ScanArea.filling(Box.covering(grey))
     source = ModelInput(
         resize_to_square(grey, description.preprocessing.image_size), whole, grey.shape
     )
     return to_mask(
-        bundle.probability(source.pixels), source, description.threshold, description.min_area
+        model.probability(source.pixels), source, description.threshold, description.min_area
     ).mask
 
 
-def main(raw: Path = paths.RAW, model: str = "accurate") -> None:
-    bundle = Bundle(bundle_path(model))
+def main(raw: Path = paths.RAW, chosen: ModelName = "accurate") -> None:
+    model = load_model(chosen)
 
     def dices(numbered: tuple[int, Sample]) -> dict[str, float]:
         seed, sample = numbered
@@ -43,14 +43,14 @@ def main(raw: Path = paths.RAW, model: str = "accurate") -> None:
         framed_truth = np.zeros(frame.shape, bool)
         box.of(framed_truth)[:] = truth
         cases = {
-            "plain, uncropped": (uncropped_mask(bundle, grey), truth),
-            "plain": (predict_frame(bundle, Frame(grey)).mask, truth),
-            "in a frame, uncropped": (uncropped_mask(bundle, frame), framed_truth),
-            "in a frame": (predict_frame(bundle, Frame(frame)).mask, framed_truth),
+            "plain, uncropped": (uncropped_mask(model, grey), truth),
+            "plain": (mask_in(grey, model), truth),
+            "in a frame, uncropped": (uncropped_mask(model, frame), framed_truth),
+            "in a frame": (mask_in(frame, model), framed_truth),
         }
         return {name: ImageScore.of(name, *masks).dice for name, masks in cases.items()}
 
-    samples = validation_scans(bundle, raw)
+    samples = validation_scans(model, raw)
     results = list(in_threads(dices, enumerate(samples)))
     print(f"Dice on {len(results)} validation scans")
     for name in results[0]:

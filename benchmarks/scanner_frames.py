@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from thyroseg.scans.frame import Box
+from thyroseg.scans.box import Box
 
 SETTINGS = ("L12-5", "FR 28Hz", "GAIN 54", "DR 60", "MI 0.9", "TIS 0.1", "D 4.0cm", "MAP 3")
 

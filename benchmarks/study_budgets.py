@@ -3,19 +3,20 @@
 import math
 import time
 from collections.abc import Callable
-from pathlib import Path
 from statistics import median
 
 import torch
 
-from thyroseg.config import read_params, resolve, with_overrides
-from thyroseg.models.segmenter import Segmenter
-from thyroseg.models.table import ARCHITECTURES
+from thyroseg.common.paths import PARAMS
+from thyroseg.networks.segmenter import Segmenter
+from thyroseg.settings.models import ARCHITECTURES
+from thyroseg.settings.params import read_params, with_overrides
+from thyroseg.settings.resolve import resolve
+from thyroseg.settings.train import TrainSettings
 from thyroseg.training.device import describe, place, start_accelerator
 from thyroseg.training.objective import Objective
 from thyroseg.training.optimizer import build_optimizer
 from thyroseg.training.plan import Plan
-from thyroseg.training.settings import TrainSettings
 
 TRAINING_SECONDS = 8 * 60
 TRAINING_SCANS, VALIDATION_SCANS = 2303, 576
@@ -55,7 +56,7 @@ def step_and_validation_seconds(settings: TrainSettings) -> tuple[float, float]:
 
 def main() -> None:
     print(describe(start_accelerator()))
-    params = read_params(Path("params.yaml"))
+    params = read_params(PARAMS)
     for case in CASES:
         own = resolve(with_overrides(params, case)).train
         small = {"train.image_size": SMALL, "train.pretrained": False}

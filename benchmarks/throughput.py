@@ -14,12 +14,11 @@ from typing import Annotated
 import torch
 import typer
 
-from benchmarks.contenders import epoch_runner
-from thyroseg import paths
+from benchmarks.contenders import trainer_of
+from thyroseg.common import paths
+from thyroseg.data.store import Store
 from thyroseg.training.batches import images_and_masks
-from thyroseg.training.device import describe
-from thyroseg.training.epoch import EpochRunner
-from thyroseg.training.store import Store
+from thyroseg.training.trainer import Trainer
 
 ROUNDS, WARM_UP_STEPS = 3, 2
 
@@ -39,14 +38,14 @@ def seconds_each(work: Callable[[], object], repeats: int) -> float:
     return (now() - started) / repeats
 
 
-def loop_step_seconds(runner: EpochRunner) -> float:
+def loop_step_seconds(trainer: Trainer) -> float:
     times: list[float] = []
-    steps = len(runner.plan.steps_of(1))
+    steps = len(trainer.plan.steps_of(1))
 
     def after_step(_: int) -> None:
         times.append(now() if len(times) + 1 in (WARM_UP_STEPS, steps) else 0)
 
-    replace(runner, val_rows=runner.val_rows[:1]).run(1, after_step)
+    replace(trainer, val_rows=trainer.val_rows[:1]).run_epoch(1, after_step)
     return (times[-1] - times[WARM_UP_STEPS - 1]) / (steps - WARM_UP_STEPS)
 
 
@@ -59,29 +58,29 @@ def main(
 ) -> None:
     full_size = {f"recipes.{name}.growth": [1] for name in ("quick", "accurate")}
     short = {"recipe": recipe, "train.max_steps": WARM_UP_STEPS + steps, "train.pretrained": False}
-    runner = epoch_runner(model, Store(processed), full_size | short)
+    trainer = trainer_of(model, Store(processed), full_size | short)
     if compiled:
-        runner.model.compile()
-    batch = torch.stack([runner.samples[request] for request in runner.plan.batches_of(1)[0]])
-    images, masks = images_and_masks(batch, runner.accelerator.device)
+        trainer.model.compile()
+    batch = torch.stack([trainer.samples[request] for request in trainer.plan.batches_of(1)[0]])
+    images, masks = images_and_masks(batch, trainer.accelerator.device)
 
     def bare_step() -> None:
-        with torch.autocast("cpu", torch.bfloat16, enabled=runner.cpu_bf16):
-            loss = runner.objective(images, masks, 1.0)
-        runner.accelerator.backward(loss)
-        runner.optimizer.step()
-        runner.optimizer.zero_grad()
+        with trainer.cpu_autocast():
+            loss = trainer.objective(images, masks, 1.0)
+        trainer.accelerator.backward(loss)
+        trainer.optimizer.step()
+        trainer.optimizer.zero_grad()
 
     rounds = []
     for _ in range(ROUNDS):
-        runner.model.train()
-        rounds.append((seconds_each(bare_step, steps), loop_step_seconds(runner)))
+        trainer.model.train()
+        rounds.append((seconds_each(bare_step, steps), loop_step_seconds(trainer)))
     bare, loop = (len(batch) / median(seconds) for seconds in zip(*rounds, strict=True))
-    print(f"{model} at {images.shape[-1]} px on {describe(runner.accelerator, runner.cpu_bf16)}")
+    print(f"{model} at {images.shape[-1]} px on {trainer.hardware}")
     print(f"bare: {bare:.1f} images/s; the loop: {loop:.1f} images/s, {loop / bare:.0%}")
-    runner.model.eval()
-    with torch.no_grad(), runner.accelerator.autocast():
-        seconds = seconds_each(lambda: runner.model(images[:1]), steps)
+    trainer.model.eval()
+    with torch.no_grad(), trainer.accelerator.autocast():
+        seconds = seconds_each(lambda: trainer.model(images[:1]), steps)
     print(f"one image through torch: {1000 * seconds:.1f} ms")
 
 

@@ -11,10 +11,9 @@ from pathlib import Path
 
 import typer
 
-from benchmarks.contenders import ATTO, DEFAULT, MONAI, RESNET, epoch_runner
-from thyroseg import paths
-from thyroseg.training.device import describe
-from thyroseg.training.store import Store
+from benchmarks.contenders import ATTO, DEFAULT, MONAI, RESNET, trainer_of
+from thyroseg.common import paths
+from thyroseg.data.store import Store
 
 TARGET, SIZE = 0.78, 128
 RUN_LENGTHS = {DEFAULT: (1, 2, 4), ATTO: (2, 4, 8), RESNET: (3, 6, 12), MONAI: (30,)}
@@ -22,15 +21,15 @@ RUN_LENGTHS = {DEFAULT: (1, 2, 4), ATTO: (2, 4, 8), RESNET: (3, 6, 12), MONAI: (
 
 def arrives(name: str, store: Store, epochs: int) -> bool:
     one_size = {"train.image_size": SIZE, "recipes.quick.growth": [1]}
-    runner = epoch_runner(name, store, one_size | {"train.epochs": epochs})
+    trainer = trainer_of(name, store, one_size | {"train.epochs": epochs})
     started, best = time.perf_counter(), 0.0
     for epoch in range(1, epochs + 1):
-        best = max(best, runner.run(epoch, lambda _: None).val_dice)
+        best = max(best, trainer.run_epoch(epoch, lambda _: None).val_dice)
         if best >= TARGET:
             break
     print(
         f"{name}: Dice {best:.3f} after {epoch} of {epochs} epochs, "
-        f"{time.perf_counter() - started:.0f} s on {describe(runner.accelerator, runner.cpu_bf16)}",
+        f"{time.perf_counter() - started:.0f} s on {trainer.hardware}",
         flush=True,
     )
     return best >= TARGET

@@ -1,14 +1,18 @@
 from pathlib import Path
 
 from stages.command import run
-from thyroseg import paths
-from thyroseg.config import describe, read_params, require_runnable, resolve
-from thyroseg.links import state_behind_links
-from thyroseg.privacy import require_outside_git
+from thyroseg.common import paths
+from thyroseg.data.folder.links import state_behind_links
+from thyroseg.data.folder.privacy import require_outside_git
+from thyroseg.project.requirements import require_pinned_version
+from thyroseg.project.stage_inputs import stage_inputs
+from thyroseg.settings.params import read_params
+from thyroseg.settings.resolve import describe, require_runnable, resolve
 
 
 def configure() -> None:
-    """Check params.yaml, and write each stage's settings to a file of its own."""
+    """Check params.yaml, and write down each stage's settings and code for DVC to watch."""
+    require_pinned_version()
     params = read_params(paths.PARAMS)
     settings = resolve(params)
     require_runnable(settings)
@@ -16,10 +20,10 @@ def configure() -> None:
     if folder:
         require_outside_git(folder)
     print(describe(params, settings))
-    paths.LINKS.parent.mkdir(parents=True, exist_ok=True)
+    for path, content in stage_inputs(settings).items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
     paths.LINKS.write_text(state_behind_links(folder) if folder else "no folder")
-    for stage, own in settings:
-        own.write(paths.settings_of(stage))
 
 
 if __name__ == "__main__":

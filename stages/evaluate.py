@@ -1,13 +1,13 @@
 import shutil
 
 from stages.command import run
-from thyroseg import paths
-from thyroseg.atomic import atomic_folder
-from thyroseg.evaluation import Evaluation
-from thyroseg.reports.metrics_files import write_metrics
-from thyroseg.scoring.settings import EvaluateSettings
+from thyroseg.common import paths
+from thyroseg.common.atomic import atomic_folder
+from thyroseg.evaluation.metrics_files import write_metrics
+from thyroseg.evaluation.run import evaluate_run
+from thyroseg.settings.evaluate import EvaluateSettings
+from thyroseg.settings.train import TrainSettings
 from thyroseg.training.log import HISTORY
-from thyroseg.training.settings import TrainSettings
 
 
 def evaluate() -> None:
@@ -15,7 +15,7 @@ def evaluate() -> None:
     train = TrainSettings.read(paths.settings_of("train"))
     settings = EvaluateSettings.read(paths.settings_of("evaluate"))
     with atomic_folder(paths.PREDICTIONS) as masks:
-        record, curves = Evaluation(paths.RAW, paths.MODEL, train, settings).run(masks)
+        record, curves = evaluate_run(paths.MODEL, paths.RAW, train, settings, masks)
     write_metrics(record, curves, paths.METRICS)
     shutil.copyfile(paths.MODEL / HISTORY, paths.METRICS / HISTORY)
     for split, scores in record.scores.items():

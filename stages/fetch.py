@@ -1,12 +1,12 @@
 from pathlib import Path
 
 from stages.command import run
-from thyroseg import paths
-from thyroseg.atomic import atomic_folder
-from thyroseg.sources.folder.source import fetch_folder
-from thyroseg.sources.phantom import generate_phantoms
-from thyroseg.sources.settings import FetchSettings
-from thyroseg.sources.tn3k import fetch_tn3k
+from thyroseg.common import paths
+from thyroseg.common.atomic import atomic_folder
+from thyroseg.data.folder.source import fetch_folder
+from thyroseg.data.phantom import generate_phantoms
+from thyroseg.data.tn3k import fetch_tn3k
+from thyroseg.settings.fetch import FetchSettings
 
 
 def fetch() -> None:

@@ -1,8 +1,8 @@
 from stages.command import run
-from thyroseg import paths
-from thyroseg.atomic import atomic_folder
-from thyroseg.training.preprocessing import build_store
-from thyroseg.training.settings import PreprocessSettings
+from thyroseg.common import paths
+from thyroseg.common.atomic import atomic_folder
+from thyroseg.data.preprocessing import build_store
+from thyroseg.settings.preprocess import PreprocessSettings
 
 
 def preprocess() -> None:

@@ -1,15 +1,19 @@
 from stages.command import run
-from thyroseg import paths
+from thyroseg.common import paths
+from thyroseg.common.stage_code import list_code
+from thyroseg.data.store import Store
+from thyroseg.settings.train import TrainSettings
 from thyroseg.training import loop
-from thyroseg.training.settings import TrainSettings
-from thyroseg.training.store import Store
+from thyroseg.training.checkpoints import run_key
 
 
 def train() -> None:
     """Train the model, going on from the last epoch of a run that was stopped."""
     settings = TrainSettings.read(paths.settings_of("train"))
-    resume_root = paths.workspace() / ".resume"
-    log = loop.train(settings, Store(paths.PROCESSED), paths.MODEL, resume_root)
+    store = Store(paths.PROCESSED)
+    key = run_key(settings, store, list_code("train", [settings.network.name]))
+    folders = loop.Folders(paths.UNPACKED, paths.workspace() / paths.RESUME / key, paths.MODEL)
+    log = loop.train(settings, store, folders)
     print(f"kept epoch {log.best_epoch}; trained for {log.seconds / 60:.1f} minutes")
 
 

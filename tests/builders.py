@@ -14,8 +14,10 @@ from pydicom.uid import ExplicitVRLittleEndian, UltrasoundImageStorage, generate
 from typer.testing import CliRunner
 
 from thyroseg.cli import app
-from thyroseg.config import Params, resolve
-from thyroseg.sources.anatomy import make_phantom
+from thyroseg.data.anatomy import make_phantom
+from thyroseg.data.unpacking import unpack_start
+from thyroseg.settings.params import Params
+from thyroseg.settings.resolve import resolve
 
 ROOT = Path(__file__).parents[1]
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -49,6 +51,15 @@ def small_settings(overrides=None):
         "models.swin_attn.encoder": SWIN_T,
     }
     return settings_with(small | (overrides or {}))
+
+
+def trained(settings, store, folder, code=""):
+    """The unpack and train stages, with their outputs in `folder`."""
+    from thyroseg.training import checkpoints, loop  # Most tests do without torch.
+
+    unpack_start(settings, store, folder)
+    resume = folder / "resume" / checkpoints.run_key(settings, store, code)
+    return loop.train(settings, store, loop.Folders(folder, resume, folder / "model"))
 
 
 def thyroseg(*arguments):

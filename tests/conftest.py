@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from thyroseg.sources.phantom import generate_phantoms
-from thyroseg.training.preprocessing import build_store
-from thyroseg.training.settings import PreprocessSettings
-from thyroseg.training.store import Store
+from thyroseg.data.phantom import generate_phantoms
+from thyroseg.data.preprocessing import build_store
+from thyroseg.data.store import Store
+from thyroseg.settings.preprocess import PreprocessSettings
 
 
 @pytest.hookimpl(tryfirst=True)

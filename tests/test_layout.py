@@ -1,73 +1,91 @@
-"""The rules on who may import what, and that dvc.yaml knows of it."""
+"""What each stage depends on. `make lint` checks who may import what."""
 
-import ast
 import subprocess
 import sys
 
+import grimp
 import pytest
 import yaml
 
 from tests.builders import ROOT
-from thyroseg import paths
+from thyroseg.common import paths
+from thyroseg.common.stage_code import list_code
+from thyroseg.project.stage_inputs import LATER_STAGES
 
 STAGES = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"]
-# They move data and report progress, and cannot change a result.
-PLUMBING = {"thyroseg", "stages.command"} | {
-    f"thyroseg.{name}" for name in ("atomic", "errors", "frozen", "parallel", "paths", "progress")
-}
-# Stages see what `configure` made of these, in its settings files.
-SETTINGS = {f"thyroseg.{name}.settings" for name in ("models", "training", "scoring", "sources")}
-# Imported for a type or by another function of a shared module, but never run by that stage.
-UNUSED = {
-    "train": {
-        f"thyroseg.scans.{name}" for name in ("area", "lettering", "likeness", "shapes", "tissue")
-    }
-}
 
 
-def file_of(module):
-    return ROOT / (module.replace(".", "/") + ".py")
+@pytest.fixture(autouse=True)
+def at_the_root(monkeypatch):
+    monkeypatch.chdir(ROOT)
 
 
-def imported_by(module, seen):
-    if module not in seen and module not in PLUMBING and file_of(module).exists():
-        seen.add(module)
-        for node in ast.walk(ast.parse(file_of(module).read_text())):
-            if isinstance(node, ast.ImportFrom) and node.module != "stages":
-                for name in (node.module, *(f"{node.module}.{n.name}" for n in node.names)):
-                    imported_by(name, seen)
-    return seen
+def modules_of(stage, network="compact"):
+    return {line.split()[1] for line in list_code(stage, [network]).splitlines()}
 
 
-@pytest.mark.parametrize(
-    "stage", [name for name in STAGES if not STAGES[name].get("always_changed")]
-)
-def test_a_stage_depends_on_the_code_that_it_imports_and_no_other(stage):
-    modules = imported_by(f"stages.{stage}", set())
-    if "thyroseg.models.segmenter" in modules:
-        imported_by("thyroseg.models.compact", modules)
-    deps = [ROOT / dep.replace("${model}", "compact") for dep in STAGES[stage]["deps"]]
-    code = [dep for dep in deps if not dep.is_relative_to(ROOT / "data")]
-    code = [dep for dep in code if dep.suffix != ".thyroseg" and dep.name != "${data.path}"]
-    code = [dep for dep in code if dep.relative_to(ROOT).parts[0] not in ("metrics", "bundles")]
-    needed = modules - UNUSED.get(stage, set()) - SETTINGS
-    assert {m for m in needed if not any(map(file_of(m).is_relative_to, code))} == set()
-    assert [d for d in code if not any(file_of(m).is_relative_to(d) for m in modules)] == []
+def without_packages(modules):
+    return {name for name in modules if (ROOT / f"{name.replace('.', '/')}.py").exists()}
+
+
+def test_every_stage_watches_the_list_of_its_code():
+    assert list(STAGES) == ["configure", *LATER_STAGES]
+    for stage in LATER_STAGES:
+        assert paths.code_of(stage).as_posix() in STAGES[stage]["deps"]
+
+
+@pytest.mark.parametrize("stage", LATER_STAGES)
+def test_a_stages_list_is_what_an_import_graph_finds(stage):
+    graph = grimp.build_graph("thyroseg", "stages", cache_dir=None)
+    starts = {f"stages.{stage}"}
+    if stage in ("train", "evaluate", "export"):
+        starts.add("thyroseg.networks.swin_attn")
+    expected = starts.union(*map(graph.find_upstream_modules, starts))
+    assert without_packages(modules_of(stage, "swin_attn")) == without_packages(expected)
+
+
+def test_the_list_holds_every_module_that_training_really_loads():
+    code = (
+        "import sys, stages.train, thyroseg.networks.compact;"
+        "print(*(name for name in sys.modules if name.startswith(('thyroseg.', 'stages.'))))"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    # Importing any of the library runs `thyroseg/__init__.py`, which reads the version.
+    assert without_packages(loaded) - {"thyroseg.common.version"} == without_packages(
+        modules_of("train")
+    )
+    assert {"thyroseg.common.frozen", "thyroseg.common.paths"} <= modules_of("train")
+
+
+def test_the_files_that_train_names_itself_are_on_its_list():
+    named = [dep.replace("${model}", "compact") for dep in STAGES["train"]["deps"]]
+    code = [ROOT / dep for dep in named if not dep.startswith("data/")]
+    files = {file for dep in code for file in (dep.glob("[!_]*.py") if dep.is_dir() else [dep])}
+    listed = {ROOT / f"{name.replace('.', '/')}.py" for name in modules_of("train")}
+    assert files and files <= listed
 
 
 def test_dvc_deletes_only_what_no_user_would_have_made():
     """Of folders, that is. The single files are named for what the pipeline puts in them."""
     outs = [out for stage in STAGES.values() for out in stage["outs"] if isinstance(out, str)]
     assert [out for out in outs if "dvc-owned" not in out] == ["data/model.thyroseg"]
-    declared = [paths.RAW, paths.PROCESSED, paths.PREDICTIONS, paths.GALLERY, paths.LINKS]
+    declared = [
+        paths.RAW,
+        paths.PROCESSED,
+        paths.PREDICTIONS,
+        paths.GALLERY,
+        paths.UNPACKED,
+        paths.LINKS.parent,
+    ]
     assert {path.as_posix() for path in declared} <= set(outs)
 
 
 def test_what_must_start_fast_imports_no_torch():
     modules = (
-        "stages.configure, stages.fetch, stages.preprocess, stages.plot, thyroseg.cli, "
-        "thyroseg.inference.folder_scores, thyroseg.sources.folder.source, "
-        "thyroseg.inference.batch, thyroseg.inference.server, thyroseg.scoring.folders"
+        "stages.configure, stages.fetch, stages.preprocess, stages.unpack, stages.plot, "
+        "thyroseg.cli, "
+        "thyroseg.evaluation.folder_scores, thyroseg.data.folder.source, "
+        "thyroseg.inference.batch, thyroseg.inference.server, thyroseg.evaluation.masks"
     )
     code = f"import sys, {modules}; print(sorted({{'torch', 'dvc'}} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True) == "[]\n"

@@ -1,3 +1,49 @@
-"""Train, compare and run models that segment thyroid nodules in ultrasound."""
+"""Segment and measure thyroid nodules in ultrasound. For research only.
 
-__version__ = "0.4.0"
+Each name is imported when it is first used, so that `import thyroseg` takes no time.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from thyroseg.common.errors import UserError
+from thyroseg.common.version import __version__
+
+__all__ = [
+    "FramePrediction",
+    "Model",
+    "Prediction",
+    "Row",
+    "UserError",
+    "__version__",
+    "load_model",
+    "predict",
+    "predict_frames",
+    "score",
+]
+
+if TYPE_CHECKING:
+    from thyroseg.bundle.model import Model, load_model
+    from thyroseg.evaluation.masks import score
+    from thyroseg.inference.frame_prediction import FramePrediction
+    from thyroseg.inference.prediction import Prediction, predict, predict_frames
+    from thyroseg.inference.rows import Row
+else:
+    _MODULES = {
+        "FramePrediction": "inference.frame_prediction",
+        "Model": "bundle.model",
+        "Prediction": "inference.prediction",
+        "Row": "inference.rows",
+        "load_model": "bundle.model",
+        "predict": "inference.prediction",
+        "predict_frames": "inference.prediction",
+        "score": "evaluation.masks",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'thyroseg' has no attribute {name!r}")
+        return getattr(import_module(f"thyroseg.{_MODULES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

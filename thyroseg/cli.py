@@ -8,9 +8,10 @@ from typing import Annotated, Literal
 
 import typer
 
-from thyroseg import __version__
-from thyroseg.errors import errors_as_one_line
-from thyroseg.single_options import SingleOptions
+import thyroseg
+from thyroseg.common.errors import errors_as_one_line
+from thyroseg.common.paths import REPORT
+from thyroseg.common.single_options import SingleOptions
 
 app = typer.Typer(
     help="Segment and measure thyroid nodules in ultrasound. For research only.",
@@ -30,7 +31,7 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        print(f"thyroseg {__version__}")
+        print(f"thyroseg {thyroseg.__version__}")
         raise typer.Exit
 
 
@@ -63,12 +64,11 @@ def predict(
 ) -> None:
     """Outline and measure the nodules in PNG, JPEG, BMP, TIFF and DICOM files."""
     from thyroseg.inference.batch import predict_files
-    from thyroseg.inference.bundle import Bundle, bundle_path
-    from thyroseg.inference.measurement import parse_spacing
+    from thyroseg.inference.spacing import checked_spacing
 
     with errors_as_one_line():
-        millimetres = None if spacing is None else parse_spacing(spacing)
-        tally = predict_files(inputs, out, Bundle(bundle_path(model)), millimetres)
+        millimetres = None if spacing is None else checked_spacing(spacing)
+        tally = predict_files(inputs, out, thyroseg.load_model(model), millimetres)
     print(*tally.lines(out), sep="\n")
     if tally.failed:
         raise typer.Exit(1)
@@ -82,10 +82,9 @@ def serve(
 ) -> None:
     """Serve a web page to drop scans into."""
     from thyroseg.inference import server
-    from thyroseg.inference.bundle import Bundle, bundle_path
 
     with errors_as_one_line():
-        server.serve(Bundle(bundle_path(model)), host, port)
+        server.serve(thyroseg.load_model(model), host, port)
 
 
 @command
@@ -95,11 +94,8 @@ def score(
     as_json: JsonOption = False,
 ) -> None:
     """Score one folder of masks against another, with the pipeline's scorer."""
-    from thyroseg.scoring.folders import score_folders
-    from thyroseg.scoring.summary import summarise
-
     with errors_as_one_line():
-        _print_metrics(summarise(score_folders(predicted, truth)), as_json)
+        _print_metrics(thyroseg.score(predicted, truth), as_json)
 
 
 @command
@@ -110,18 +106,18 @@ def evaluate(
     as_json: JsonOption = False,
 ) -> None:
     """Score a trained model on every scan in a folder, without training."""
-    from thyroseg.inference.bundle import Bundle, bundle_path
-    from thyroseg.inference.folder_scores import score_bundle
-    from thyroseg.scoring.summary import summarise
+    from thyroseg.evaluation.folder_scores import score_on_folder
+    from thyroseg.evaluation.summary import summarise
 
     with errors_as_one_line():
-        _print_metrics(summarise(score_bundle(Bundle(bundle_path(model)), folder, label)), as_json)
+        scores = score_on_folder(thyroseg.load_model(model), folder, label)
+    _print_metrics(summarise(scores), as_json)
 
 
 @command
 def audit(folder: FolderArgument, label: LabelOption = None) -> None:
     """List every problem that would stop training on a folder."""
-    from thyroseg.sources.folder.source import audit_folder
+    from thyroseg.data.folder.source import audit_folder
 
     with errors_as_one_line():
         audit_folder(folder, label).report()
@@ -136,7 +132,7 @@ def lookup(
     label: LabelOption = None,
 ) -> None:
     """Print the split and the file that each id stands for."""
-    from thyroseg.sources.folder.source import audit_folder
+    from thyroseg.data.folder.source import audit_folder
 
     with errors_as_one_line():
         print(*audit_folder(folder, label).lines_for(ids), sep="\n")
@@ -150,11 +146,11 @@ def average(
     test: Annotated[bool, typer.Option("--test", help="Score the test scans too.")] = False,
 ) -> None:
     """Average the last run's weights with its train.init_from's, into data/averaged.thyroseg."""
-    from thyroseg.project import require_project
+    from thyroseg.project.requirements import require_project
 
     with errors_as_one_line():
         require_project()
-        from thyroseg.averaging import average_last_run
+        from thyroseg.export.averaging import average_last_run
 
         average_last_run(start_share, test)
 
@@ -167,11 +163,11 @@ def check(
     ] = 0.01,
 ) -> None:
     """Print the change in metrics as Markdown; fail if they fell, are missing or are stale."""
-    from thyroseg.project import require_project
+    from thyroseg.project.requirements import require_project
 
     with errors_as_one_line():
         require_project("check")
-        from thyroseg.review import check as gate
+        from thyroseg.project import check as gate
 
         gate.check(base, tolerance)
 
@@ -200,7 +196,7 @@ def study(
     ] = False,
 ) -> None:
     """Run a table's experiments through DVC's queue, then build the table."""
-    from thyroseg.project import require_project
+    from thyroseg.project.requirements import require_project
 
     with errors_as_one_line():
         require_project()
@@ -213,10 +209,10 @@ def study(
 
 @command
 def report(
-    out: Annotated[Path, typer.Option(help="The page to write.")] = Path("build/report.html"),
+    out: Annotated[Path, typer.Option(help="The page to write.")] = REPORT,
 ) -> None:
     """Write one HTML page with every study's tables and figures."""
-    from thyroseg.project import require_project
+    from thyroseg.project.requirements import require_project
 
     with errors_as_one_line():
         require_project()
@@ -234,7 +230,7 @@ def init(
     ] = False,
 ) -> None:
     """Start a pipeline project, with git and DVC set up."""
-    from thyroseg.project import init_project
+    from thyroseg.project.init import init_project
 
     with errors_as_one_line():
         committed = init_project(folder, demo)

@@ -7,21 +7,19 @@ from scipy.special import expit
 
 from benchmarks.example import example
 from tests.builders import DARK_IS_NODULE, ROOT, encoded, settings_with, simple_scan, thyroseg
-from thyroseg.inference.bundle import ACCURATE, FAST, Bundle, read_trained_on
-from thyroseg.inference.prediction import predict_frame
-from thyroseg.reports.record import RunRecord
-from thyroseg.scans.frame import Frame
+from thyroseg import load_model, predict
+from thyroseg.bundle.archive import ACCURATE, FAST, read_bundle
+from thyroseg.evaluation.image import ImageScore
+from thyroseg.evaluation.record import RunRecord
 from thyroseg.scans.masks import read_mask
-from thyroseg.scans.reading import read_still
 from thyroseg.scans.sketch import BYTES
-from thyroseg.scoring.image import ImageScore
-from thyroseg.training.settings import TrainSettings
+from thyroseg.settings.train import TrainSettings
 
 CONTENT = DARK_IS_NODULE.read_bytes()
 
 
 def test_a_version_1_bundle_opens_whole():
-    bundle = Bundle(DARK_IS_NODULE)
+    bundle = load_model(DARK_IS_NODULE)
     stored = json.loads(zipfile.ZipFile(DARK_IS_NODULE).read("bundle.json"))
     assert bundle.description.model_dump(mode="json") == stored
     ramp = np.tile(np.arange(256, dtype=np.uint8), (256, 1))
@@ -65,12 +63,12 @@ def test_the_accurate_recipe_is_the_one_on_record():
 
 @pytest.mark.parametrize(("path", "megabytes"), [(ACCURATE, 25), (FAST, 4)])
 def test_a_shipped_bundle_is_small_and_says_what_it_was_trained_on(path, megabytes):
-    description = Bundle(path).description
+    description = load_model(path).description
     data = description.training_data
     assert path.stat().st_size < megabytes * 1_000_000
     assert (data["dataset"], description.scores["test"]["images"]) == ("tn3k", 614)
     assert "Wunderling" in data["healthy_credit"]
-    assert len(read_trained_on(path)) == BYTES * (data["images"] + data["healthy_images"])
+    assert len(read_bundle(path).trained_on) == BYTES * (data["images"] + data["healthy_images"])
 
 
 @pytest.mark.parametrize(("options", "name"), [((), "accurate"), (("--model", "fast"), "fast")])
@@ -83,18 +81,18 @@ def test_a_shipped_model_finds_the_examples_nodule_and_nothing_else(work, option
 
 @pytest.mark.parametrize("path", [ACCURATE, FAST], ids=["accurate", "fast"])
 def test_few_healthy_thyroids_get_a_nodule(healthy, path):
-    bundle, scans = Bundle(path), sorted(healthy.glob("val/*.jpg"))
-    alarms = [bool(predict_frame(bundle, Frame(read_still(scan))).nodules) for scan in scans]
+    bundle, scans = load_model(path), sorted(healthy.glob("val/*.jpg"))
+    alarms = [bool(predict(scan, bundle).nodules) for scan in scans]
     assert alarms and np.mean(alarms) <= 0.1
 
 
 @pytest.mark.parametrize("model", [ACCURATE, FAST], ids=["accurate", "fast"])
 def test_todays_code_gives_a_shipped_models_validation_score(tn3k, model):
-    bundle, images = Bundle(model), sorted(tn3k.rglob("trainval-image/*.jpg"))[::5]
+    bundle, images = load_model(model), sorted(tn3k.rglob("trainval-image/*.jpg"))[::5]
     scores = [
         ImageScore.of(
             path.stem,
-            predict_frame(bundle, Frame(read_still(path))).mask,
+            predict(path, bundle).frames[0].mask,
             read_mask(path.parents[1] / "trainval-mask" / path.name),
         ).dice
         for path in images

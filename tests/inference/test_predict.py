@@ -22,10 +22,8 @@ from tests.builders import (
     scan_of,
     simple_scan,
 )
-from thyroseg.inference.bundle import Bundle
+from thyroseg import predict
 from thyroseg.inference.pictures import scan_jpeg
-from thyroseg.inference.prediction import predict_frame
-from thyroseg.scans.frame import Frame
 
 SCAN = encoded(simple_scan())
 
@@ -199,7 +197,7 @@ def test_text_in_the_corner_of_a_fan_is_blanked():
     y, x = np.indices((300, 400))
     fan = scan_of(np.zeros((300, 400), bool)) * (np.abs(x - 200) < 40 + y // 2)
     cv2.putText(fan, "NAME", (15, 30), cv2.FONT_HERSHEY_SIMPLEX, 0.7, (255,), 2)
-    prediction = predict_frame(Bundle(DARK_IS_NODULE), Frame(fan))
+    (prediction,) = predict(fan, DARK_IS_NODULE).frames
     assert prediction.box.of(fan)[:40, :90].max() == 255
     overlay = np.asarray(Image.open(io.BytesIO(scan_jpeg(prediction))))
     assert overlay[:40, :90].max() < 10 and overlay[100:, 180:220].min() > 100

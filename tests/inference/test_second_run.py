@@ -19,9 +19,9 @@ from tests.builders import (
     thyroseg,
     write_files,
 )
+from thyroseg import load_model
 from thyroseg.inference import batch
 from thyroseg.inference.batch import predict_files
-from thyroseg.inference.bundle import Bundle
 
 SCAN, SMALLER = encoded(simple_scan(30)), encoded(simple_scan(20))
 
@@ -118,7 +118,7 @@ def test_a_stopped_run_keeps_the_rows_of_what_it_finished(work, monkeypatch):
 
 def test_runs_at_once_take_turns(work):
     work.put({f"{radius}/a.png": encoded(simple_scan(radius)) for radius in (10, 20, 30, 40)})
-    bundle = Bundle(DARK_IS_NODULE)
+    bundle = load_model(DARK_IS_NODULE)
     with ThreadPoolExecutor(4) as pool:
         list(
             pool.map(

@@ -9,8 +9,8 @@ from safetensors.numpy import load_file
 
 from tests.builders import phantom_pairs, thyroseg, write_files
 from tests.pipeline.shell import run
-from thyroseg.inference.bundle import read_trained_on, unpack
-from thyroseg.models.quantisation import float_weights
+from thyroseg.bundle.archive import read_bundle
+from thyroseg.bundle.weights import float_constants
 from thyroseg.scans.sketch import BYTES
 
 AVERAGED, START = Path("data/averaged.thyroseg"), Path("bundles/first.thyroseg")
@@ -34,8 +34,8 @@ def test_a_fine_tuned_run_is_averaged_with_its_start(project, tmp_path, monkeypa
     changed = run(project, "git diff")
 
     assert thyroseg("average", "--start-share", 0.4).exit_code == 0
-    description, graph = unpack(AVERAGED)
-    start, averaged = float_weights(unpack(START)[1]), float_weights(graph)
+    description = read_bundle(AVERAGED).description
+    start, averaged = (float_constants(read_bundle(path).graph) for path in (START, AVERAGED))
     tuned = load_file("data/dvc-owned/model/weights/best.safetensors")
     for name, values in tuned.items():
         if values.dtype == np.float32:
@@ -49,7 +49,11 @@ def test_a_fine_tuned_run_is_averaged_with_its_start(project, tmp_path, monkeypa
     assert description.scores["val"]["dice"] == pytest.approx(scored["dice"], abs=0.001)
     assert run(project, "git diff") == changed
 
-    assert len(read_trained_on(AVERAGED)) == 2 * len(read_trained_on(START)) == 2 * 26 * BYTES
+    assert (
+        len(read_bundle(AVERAGED).trained_on)
+        == 2 * len(read_bundle(START).trained_on)
+        == 2 * 26 * BYTES
+    )
 
     START.write_bytes(START.read_bytes() + b"\0")
     assert "has changed since the last run" in refusal()

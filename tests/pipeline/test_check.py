@@ -114,7 +114,7 @@ def retrained_without_scoring(lock):
         ("dvc.lock", lambda lock: lock["stages"].pop("train"), "no run of train"),
         ("dvc.yaml", lambda d: d["stages"]["train"].update(cmd="true"), "command of train"),
         ("stages/train.py", "# edited\n", "stages/train.py changed"),
-        ("thyroseg-version.txt", "9\n", "thyroseg-version.txt changed"),
+        ("stages/command.py", "# edited\n", "the code of fetch changed"),
         ("metrics/test.json", None, "metrics/test.json is not what"),
     ],
 )
@@ -135,6 +135,12 @@ def test_missing_or_stale_metrics_fail(clone, check, file, change, cause):
 def test_a_base_without_metrics_fails(check, base, cause):
     result = check(base)
     assert result.exit_code == 1 and cause in result.stderr
+
+
+def test_another_release_than_the_projects_does_not_judge_it(clone, check):
+    (clone / "thyroseg-version.txt").write_text("9\n")
+    result = check()
+    assert result.exit_code == 1 and "thyroseg-version.txt says 9" in result.stderr
 
 
 def test_the_workflows_last_step_fills_the_summary_and_keeps_the_exit_code(clone, tmp_path):

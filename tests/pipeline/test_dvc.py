@@ -7,16 +7,24 @@ import shutil
 import signal
 import subprocess
 
+import numpy as np
 import pytest
 import yaml
 
-from tests.builders import phantom_pairs, thyroseg, write_files
+from tests.builders import phantom, phantom_pairs, thyroseg, write_files
 from tests.pipeline.shell import run, stages_run
+from thyroseg import score
 
 
 def test_repro_gives_a_model_that_learned_and_a_second_only_reads_the_settings(finished):
     metrics = json.loads((finished / "metrics/test.json").read_text())
-    assert metrics["images"] == 8 and metrics["dice"] > 0.4
+    # The best that a model blind to its input could do, even knowing these scans' masks.
+    truths = np.stack([phantom(seed).nodule for seed in range(8)])
+    fixed = max(
+        score(np.broadcast_to(truths.sum(0) >= votes, truths.shape), truths)["dice"]
+        for votes in range(1, 9)
+    )
+    assert metrics["images"] == 8 and metrics["dice"] > fixed + 0.1
     assert stages_run(run(finished, "dvc repro")) == ["configure"]
     assert run(finished, "git status --porcelain") == ""
 
@@ -58,7 +66,14 @@ def test_the_exported_bundle_scores_as_evaluate_did(finished, tmp_path):
 
 def test_another_loss_reruns_from_training_on_and_shows_in_the_diffs(project):
     output = run(project, "dvc exp run -S loss=dice -S evaluate.test=false")
-    assert sorted(stages_run(output)) == ["configure", "evaluate", "export", "plot", "train"]
+    assert sorted(stages_run(output)) == [
+        "configure",
+        "evaluate",
+        "export",
+        "plot",
+        "train",
+        "unpack",
+    ]
     assert "overrides: loss=dice" in output
     assert json.loads((project / "metrics/test.json").read_text()) == {}
     change = json.loads(run(project, "dvc metrics diff --json"))["metrics/val.json"]["dice"]

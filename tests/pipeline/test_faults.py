@@ -4,7 +4,7 @@ import pytest
 
 from tests.pipeline.shell import run, stages_run
 
-STAGES = ("configure", "fetch", "preprocess", "train", "evaluate", "plot", "export")
+STAGES = ("configure", "fetch", "preprocess", "unpack", "train", "evaluate", "plot", "export")
 RESULTS = (
     "data/dvc-owned/raw/manifest.json",
     "data/dvc-owned/model/weights/best.safetensors",

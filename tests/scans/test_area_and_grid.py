@@ -5,10 +5,11 @@ from pydicom import examples
 
 from benchmarks.scanner_frames import in_scanner_frame
 from tests.builders import ellipse, scan_of
+from thyroseg.data.anatomy import make_phantom
 from thyroseg.scans.area import find_scan_area
-from thyroseg.scans.grid import resize_to_square, to_mask, to_model_input
+from thyroseg.scans.grid import to_mask, to_model_input
 from thyroseg.scans.reading import read_still
-from thyroseg.sources.anatomy import make_phantom
+from thyroseg.scans.resizing import resize_to_square
 
 
 @pytest.mark.parametrize("seed", range(20))

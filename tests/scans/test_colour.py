@@ -7,11 +7,11 @@ from pydicom import examples
 
 from benchmarks.colour_scans import COLOURINGS, OVERLAYS
 from tests.builders import encoded
+from thyroseg.data.anatomy import make_phantom
+from thyroseg.scans.box import Box
 from thyroseg.scans.colour import overlaid_panes
-from thyroseg.scans.frame import Box
 from thyroseg.scans.panes import find_panes
 from thyroseg.scans.reading import read_frames, read_still
-from thyroseg.sources.anatomy import make_phantom
 
 
 def overlaid(content):

@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 
 from tests.builders import ellipse, encoded, phantom
-from thyroseg.errors import UserError
+from thyroseg.common.errors import UserError
 from thyroseg.scans.masks import read_mask
 
 MASK = ellipse((60, 80), (30, 30), (9, 6))

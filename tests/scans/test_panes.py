@@ -6,10 +6,10 @@ from benchmarks.dual_views import LAYOUTS, dual_view
 from benchmarks.lettered_frames import LETTERINGS
 from benchmarks.scanner_frames import in_scanner_frame
 from tests.builders import ellipse
-from thyroseg.scans.frame import Box
+from thyroseg.data.anatomy import make_phantom
+from thyroseg.scans.box import Box
 from thyroseg.scans.panes import find_panes
 from thyroseg.scans.reading import read_still
-from thyroseg.sources.anatomy import make_phantom
 
 
 def scan(seed, shape=(240, 300)):

@@ -22,12 +22,12 @@ from tests.builders import (
     thyroseg,
     write_files,
 )
-from thyroseg.config import read_params
+from thyroseg.data.folder.source import fetch_folder
+from thyroseg.evaluation.record import RunRecord, SplitScores
+from thyroseg.evaluation.summary import summarise
 from thyroseg.reports import progression
-from thyroseg.reports.record import RunRecord, SplitScores
 from thyroseg.reports.table import Estimate, Table
-from thyroseg.scoring.summary import summarise
-from thyroseg.sources.folder.source import fetch_folder
+from thyroseg.settings.params import read_params
 from thyroseg.studies.definition import BUILT_IN, read_study
 from thyroseg.studies.milestone_tables import feature_shapes
 from thyroseg.studies.published import published_milestones

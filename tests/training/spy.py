@@ -6,17 +6,17 @@ import os
 import torch
 from torch import nn
 
-from thyroseg.errors import UserError
-from thyroseg.models import segmenter
+from thyroseg.common.errors import UserError
+from thyroseg.networks import segmenter
 from thyroseg.training import checkpoints, loop
 from thyroseg.training.batches import Samples
-from thyroseg.training.epoch import EpochRunner
+from thyroseg.training.trainer import Trainer
 
 
 def train_and_tell(settings, store, folder, patch=setattr):
     """A stopped run, then the rest. The network has no BatchNorm, which sees a process's share."""
     told = {"train": [], "val": [], "saves": 0}
-    get, save, run = Samples.__getitem__, checkpoints.Checkpoints.save, EpochRunner.run
+    get, save, run = Samples.__getitem__, checkpoints.Checkpoints.save, Trainer.run_epoch
 
     def telling_get(self, request):
         told["val" if request.augmentation_seed is None else "train"].append(request.row)
@@ -36,13 +36,17 @@ def train_and_tell(settings, store, folder, patch=setattr):
     patch(segmenter, "build_network", lambda _: nn.Conv2d(1, 1, 5, padding=2))
     rank = os.environ.get("RANK", "0")
     # Only the first process's disk has the state to resume from.
-    arguments = settings, store, folder / f"model{rank}", folder / f"resume{rank}"
-    patch(EpochRunner, "run", stopping_run)
+    arguments = (
+        settings,
+        store,
+        loop.Folders(folder, folder / f"resume{rank}", folder / f"model{rank}"),
+    )
+    patch(Trainer, "run_epoch", stopping_run)
     try:
-        loop._train_in_this_process(*arguments)
+        loop.train_in_this_process(*arguments)
     except UserError:
-        patch(EpochRunner, "run", run)
-    log = loop._train_in_this_process(*arguments)
+        patch(Trainer, "run_epoch", run)
+    log = loop.train_in_this_process(*arguments)
     (folder / f"told{rank}.json").write_text(json.dumps(told))
     return log
 

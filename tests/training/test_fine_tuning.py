@@ -7,34 +7,41 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.builders import ATTO, DARK_IS_NODULE, encoded, settings_with
-from thyroseg.errors import UserError
-from thyroseg.inference.bundle import ACCURATE, FAST, read_trained_on, unpack, write_bundle
+from tests.builders import ATTO, DARK_IS_NODULE, encoded, settings_with, trained
+from thyroseg.bundle.archive import ACCURATE, FAST, Bundle, read_bundle
+from thyroseg.common.errors import UserError
+from thyroseg.data.anatomy import make_phantom
+from thyroseg.data.preprocessing import build_store
+from thyroseg.data.store import Store
+from thyroseg.evaluation.run import evaluate_run, score_segmenter
 from thyroseg.scans.reading import read_still
 from thyroseg.scans.sketch import is_among, sketch_of
-from thyroseg.sources.anatomy import make_phantom
-from thyroseg.training import loop
-from thyroseg.training.preprocessing import build_store
-from thyroseg.training.settings import PreprocessSettings
-from thyroseg.training.store import Store
+from thyroseg.settings.preprocess import PreprocessSettings
+from thyroseg.training.initial_model import initial_model
 
 
-def test_fine_tuning_the_shipped_model_beats_training_from_nothing(raw, tmp_path, monkeypatch):
+def test_fine_tuning_beats_both_its_start_and_training_from_nothing(raw, tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     # Half the size that it was trained at. At a quarter, its features no longer fit.
     build_store(raw, tmp_path, PreprocessSettings(image_size=128))
     store = Store(tmp_path)
     short = {"train.image_size": 128, "train.epochs": 3, "train.batch_size": 4}
-    starts = (
-        {"train.init_from": "shipped"},
-        {"train.pretrained": False, "models.compact.encoder": ATTO},
-    )
-    tuned, fresh = (
-        loop.train(settings_with(short | start).train, store, tmp_path / "model", tmp_path / "r")
-        for start in starts
-    )
-    assert tuned.history[-1].val_dice > max(0.75, fresh.history[-1].val_dice + 0.1)
-    assert tuned.history[-1].train_loss < tuned.history[0].train_loss
+
+    def dice_after_training(start):
+        settings = settings_with(short | start | {"evaluate.test": False, "evaluate.mirror": False})
+        trained(settings.train, store, tmp_path)
+        record, _ = evaluate_run(
+            tmp_path / "model", raw, settings.train, settings.evaluate, tmp_path
+        )
+        return record.scores["val"].metrics["dice"], settings
+
+    fresh, _ = dice_after_training({"train.pretrained": False, "models.compact.encoder": ATTO})
+    tuned, settings = dice_after_training({"train.init_from": "accurate"})
+    start = initial_model(settings.train, store, tmp_path).eval()
+    untuned = score_segmenter(start, raw, settings.train, settings.evaluate)[0]["val"].metrics[
+        "dice"
+    ]
+    assert tuned > max(0.75, fresh + 0.1, untuned + 0.1)
 
 
 def test_a_bundle_is_named_by_its_content(tmp_path, monkeypatch):
@@ -68,11 +75,13 @@ def bundle_trained_on(pictures, tmp_path, monkeypatch):
     """The fast model, as if it had trained on a user's folder. None leaves out the list."""
     monkeypatch.chdir(tmp_path)
     (tmp_path / "bundles").mkdir()
-    description, graph = unpack(FAST)
-    data = description.training_data | {"dataset": "folder"}
+    fast = read_bundle(FAST)
+    data = fast.description.training_data | {"dataset": "folder"}
     sketches = pictures and b"".join(map(sketch_of, pictures))
     path = Path("bundles/theirs.thyroseg")
-    write_bundle(path, description.model_copy(update={"training_data": data}), graph, sketches)
+    Bundle(fast.description.model_copy(update={"training_data": data}), fast.graph, sketches).write(
+        path
+    )
     return {"train.init_from": str(path), "train.image_size": 64}
 
 
@@ -82,7 +91,7 @@ def test_a_scan_that_the_start_trained_on_is_never_scored(store, tmp_path, monke
     pictures = [np.asarray(Image.open(io.BytesIO(resaved))), make_phantom(1).image]
     settings = settings_with(bundle_trained_on(pictures, tmp_path, monkeypatch)).train
     with pytest.raises(UserError, match=f"trained on 1 of the 9 scans .*: {name}\\."):
-        loop.train(settings, store, tmp_path / "model", tmp_path / "resume")
+        trained(settings, store, tmp_path)
 
 
 def test_a_start_that_does_not_list_its_scans_is_refused_where_they_could_recur(
@@ -95,7 +104,10 @@ def test_a_start_that_does_not_list_its_scans_is_refused_where_they_could_recur(
 
 
 def test_the_shipped_models_know_tn3ks_training_scans_in_any_folder(tn3k):
-    known, files = read_trained_on(ACCURATE), sorted(tn3k.rglob("trainval-image/*.jpg"))[200:260]
+    known, files = (
+        read_bundle(ACCURATE).trained_on,
+        sorted(tn3k.rglob("trainval-image/*.jpg"))[200:260],
+    )
     found = [is_among(sketch_of(read_still(file)), known) for file in files]
     assert found == [index % 5 != 0 for index in range(60)]
 
@@ -110,4 +122,4 @@ def test_a_sketch_stays_what_stored_bundles_hold():
 def test_other_input_channels_are_refused(store, tmp_path):
     settings = settings_with({"train.init_from": "shipped", "recipe": "gong"}).train
     with pytest.raises(UserError, match="does not fit this network"):
-        loop.train(settings, store, tmp_path / "model", tmp_path / "resume")
+        trained(settings, store, tmp_path)

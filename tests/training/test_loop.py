@@ -3,14 +3,14 @@ import torch
 from accelerate import Accelerator
 from accelerate.state import AcceleratorState
 
-from tests.builders import small_settings
-from thyroseg.errors import UserError
-from thyroseg.evaluation import Evaluation
-from thyroseg.models.compact import Compact
-from thyroseg.training import loop
-from thyroseg.training.epoch import EpochRunner
+from tests.builders import small_settings, trained
+from thyroseg.common.errors import UserError
+from thyroseg.evaluation.run import evaluate_run
+from thyroseg.networks.compact import Compact
+from thyroseg.training import trainer
 from thyroseg.training.log import Epoch, weights_file
 from thyroseg.training.losses import LOSSES
+from thyroseg.training.trainer import Trainer
 
 SHORT = {"train.epochs": 3, "train.batch_size": 8}
 
@@ -19,14 +19,14 @@ SHORT = {"train.epochs": 3, "train.batch_size": 8}
 def train(store, tmp_path):
     def run(overrides=None):
         settings = small_settings(SHORT | (overrides or {})).train
-        log = loop.train(settings, store, tmp_path / "model", tmp_path / "resume")
+        log = trained(settings, store, tmp_path)
         return log, weights_file(tmp_path / "model").read_bytes()
 
     return run
 
 
 def stop_at_epoch_2(train, monkeypatch, overrides=None):
-    run = EpochRunner.run
+    run = Trainer.run_epoch
 
     def stopping(self, epoch, after_step):
         if epoch == 2:
@@ -34,7 +34,7 @@ def stop_at_epoch_2(train, monkeypatch, overrides=None):
         return run(self, epoch, after_step)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(EpochRunner, "run", stopping)
+        patch.setattr(Trainer, "run_epoch", stopping)
         train(overrides)
 
 
@@ -70,13 +70,13 @@ def test_a_nan_loss_stops_the_run(train, monkeypatch, tmp_path):
 
 
 def test_the_best_full_size_epoch_is_kept(train, monkeypatch, tmp_path):
-    run = EpochRunner.run
+    run = Trainer.run_epoch
 
     def scripted(self, epoch, after_step):
         size, dice = [(32, 0.9), (64, 0.8), (64, 0.7)][epoch - 1]
         return Epoch(**dict(run(self, epoch, after_step)) | {"size": size, "val_dice": dice})
 
-    monkeypatch.setattr(EpochRunner, "run", scripted)
+    monkeypatch.setattr(Trainer, "run_epoch", scripted)
     log, best = train({"train.milestones": [2, 3]})
     second, third = (weights_file(tmp_path / "model", epoch).read_bytes() for epoch in (2, 3))
     assert log.best_epoch == 2 and best == second != third
@@ -86,7 +86,7 @@ def test_milestones_are_scored_and_the_test_set_can_be_left_alone(train, raw, tm
     overrides = {"train.milestones": [1, 3], "evaluate.test": False, "data.fold": 2}
     train(overrides)
     settings = small_settings(SHORT | overrides)
-    record, _ = Evaluation(raw, tmp_path / "model", settings.train, settings.evaluate).run(tmp_path)
+    record, _ = evaluate_run(tmp_path / "model", raw, settings.train, settings.evaluate, tmp_path)
     assert list(record.scores) == list(record.milestones[1]) == ["val"]
     assert [image.id[-2:] for image in record.scores["val"].images] == ["02", "07", "12", "17"]
     assert record.milestones[1]["val"].metrics["auc"] != record.milestones[3]["val"].metrics["auc"]
@@ -112,7 +112,7 @@ def test_mixed_precision_trains_and_saves_float32(train, monkeypatch):
     overrides = {"model": "swin_mlp", "train.epochs": 1}
     exact, exact_weights = train(overrides)
     AcceleratorState._reset_state(reset_partial_state=True)
-    monkeypatch.setattr(loop, "start_accelerator", lambda: Accelerator(mixed_precision="bf16"))
+    monkeypatch.setattr(trainer, "start_accelerator", lambda: Accelerator(mixed_precision="bf16"))
     try:
         mixed, weights = train(overrides)
     finally:

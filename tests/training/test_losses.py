@@ -5,8 +5,8 @@ import torch
 from monai.losses import DiceLoss
 from sklearn.metrics import log_loss
 
+from thyroseg.settings.train import LossName
 from thyroseg.training.losses import LOSSES
-from thyroseg.training.settings import LossName
 
 
 @pytest.mark.parametrize("name", get_args(LossName))

@@ -13,10 +13,10 @@ from safetensors.torch import load_file
 
 from tests.builders import small_settings
 from tests.training.spy import fail_in_the_second_process, train_and_tell
-from thyroseg.errors import UserError
+from thyroseg.common.errors import UserError
+from thyroseg.settings.train import Parallelism
 from thyroseg.training.log import weights_file
 from thyroseg.training.processes import in_processes
-from thyroseg.training.settings import Parallelism
 
 # Batches of 6, 5 and 5, so that two processes get unequal shares.
 SHORT = {

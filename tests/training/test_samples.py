@@ -10,13 +10,14 @@ from PIL import Image
 from torch.utils.data import DataLoader
 
 from tests.builders import ellipse, settings_with, small_settings
+from thyroseg.data.preprocessing import build_store
+from thyroseg.data.raw import read_manifest
 from thyroseg.scans.grid import to_model_input
-from thyroseg.sources.raw import read_manifest
+from thyroseg.settings.preprocess import PreprocessSettings
+from thyroseg.settings.train import Augmentation
 from thyroseg.training.augmentation import Augmenter
 from thyroseg.training.batches import Request, Samples
 from thyroseg.training.plan import Plan
-from thyroseg.training.preprocessing import build_store
-from thyroseg.training.settings import Augmentation, PreprocessSettings
 
 
 def test_the_store_holds_what_prediction_would_see(raw, store):
@@ -87,7 +88,7 @@ def test_max_steps_shortens_the_whole_schedule(max_steps):
     plan = Plan(settings, tuple(range(160)))
     assert sum(len(plan.batches_of(epoch + 1)) for epoch in range(plan.epochs)) == max_steps
     assert plan.size_at(max_steps - 1) == settings.recipe.image_size
-    assert 0 < plan.lr_share_at(max_steps - 1) <= 2 / max_steps
+    assert 0 < plan.lr_factor_at(max_steps - 1) <= 2 / max_steps
 
 
 def test_the_polynomial_schedule_is_torchs():
@@ -95,6 +96,6 @@ def test_the_polynomial_schedule_is_torchs():
     optimizer = torch.optim.SGD([torch.zeros(1)], lr=1)
     oracle = torch.optim.lr_scheduler.PolynomialLR(optimizer, total_iters=10, power=0.9)
     for step in range(10):
-        assert plan.lr_share_at(step) == pytest.approx(oracle.get_last_lr()[0])
+        assert plan.lr_factor_at(step) == pytest.approx(oracle.get_last_lr()[0])
         optimizer.step()
         oracle.step()

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from tests.builders import ellipse, scan_of, settings_with
+from thyroseg.settings.train import Augmentation
 from thyroseg.training import scanner_looks
 from thyroseg.training.augmentation import Augmenter
-from thyroseg.training.settings import Augmentation
 
 NODULE = ellipse((128, 128), (40, 60), (22, 14))
 IMAGE, MASK = scan_of(NODULE), NODULE * np.uint8(255)

@@ -1,1 +1,1 @@
-"""Model bundles, prediction, measurement and the web page. No torch."""
+"""Prediction, measurement, their output files and the web page. No torch."""

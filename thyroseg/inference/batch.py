@@ -7,19 +7,19 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from thyroseg.errors import UserError, print_error, printable
-from thyroseg.inference.bundle import Bundle
-from thyroseg.inference.journal import Entry, digest_of
+from thyroseg.bundle.model import Model
+from thyroseg.common.errors import UserError, print_error, printable
+from thyroseg.common.progress import tracked
+from thyroseg.common.threads import in_threads
+from thyroseg.inference.journal import Entry, digest_of, digest_of_bytes
 from thyroseg.inference.naming import Input, Job, frame_stem, name_jobs
 from thyroseg.inference.output_folder import OutputFolder, mask_name, opened, overlay_name
 from thyroseg.inference.pictures import mask_png, overlay_jpeg
-from thyroseg.inference.prediction import predict_frame
-from thyroseg.inference.rows import Row, csv_lines, rows_of
-from thyroseg.parallel import in_threads
-from thyroseg.progress import tracked
+from thyroseg.inference.prediction import predict_frames
+from thyroseg.inference.rows import Row, csv_lines
 from thyroseg.scans.frame import NotAScan, Spacing, UnreadableScan
 from thyroseg.scans.listing import files_under, is_litter, is_output
-from thyroseg.scans.reading import read_frames
+from thyroseg.scans.sources import OpenFile, open_scan
 
 
 class Corrected(UserError):
@@ -49,9 +49,7 @@ class Tally:
         return [*map(printable, causes), f"{files}; {nodules}; in {out}"]
 
 
-def predict_files(
-    given: Sequence[Path], out: Path, bundle: Bundle, spacing: Spacing | None
-) -> Tally:
+def predict_files(given: Sequence[Path], out: Path, model: Model, spacing: Spacing | None) -> Tally:
     """A file that fails is named on standard error, and the rest go on."""
     inputs, tally = _find_inputs(given), Tally()
     with opened(out) as folder:
@@ -59,7 +57,7 @@ def predict_files(
 
         def attempt(job: Job) -> tuple[Path, list[Row] | Exception]:
             try:
-                return job.source.path, _predict_file(job, folder, bundle, spacing)
+                return job.source.path, _predict_file(job, folder, model, spacing)
             except (UnreadableScan, Corrected, OSError) as cause:
                 return job.source.path, cause
 
@@ -78,8 +76,8 @@ def _count(path: Path, outcome: list[Row] | Exception, tally: Tally) -> None:
         tally.failed += 1
     else:
         tally.done += 1
-        tally.nodules += sum(bool(row["nodule"]) for row in outcome)
-        tally.unmeasured += sum(row["nodule"] is None for row in outcome)
+        tally.nodules += sum(bool(row.nodule) for row in outcome)
+        tally.unmeasured += sum(row.nodule is None for row in outcome)
 
 
 def _find_inputs(given: Sequence[Path]) -> list[Input]:
@@ -102,22 +100,23 @@ def _find_inputs(given: Sequence[Path]) -> list[Input]:
 
 
 def _predict_file(
-    job: Job, folder: OutputFolder, bundle: Bundle, spacing: Spacing | None
+    job: Job, folder: OutputFolder, model: Model, spacing: Spacing | None
 ) -> list[Row]:
     path = job.source.path
-    if not path.is_file():  # Opening a pipe would wait for ever.
-        raise UnreadableScan("not a regular file" if path.exists() else "no such file or folder")
-    if folder.was_corrected(job.stem):
-        raise Corrected("as its earlier mask or overlay has been edited")
-    rows, drafts = [], {}
-    with path.open("rb") as file:
-        for frame in read_frames(file, name=path.name):
-            prediction, stem = predict_frame(bundle, frame, spacing), frame_stem(job.stem, frame)
-            if prediction.has_mask:
-                drafts[mask_name(stem)] = folder.draft(mask_png(prediction))
-                drafts[overlay_name(stem)] = folder.draft(overlay_jpeg(prediction))
-            rows += rows_of(prediction, job.name, mask_name(stem), bundle.name)
-    pictures = {name: digest_of(draft) for name, draft in drafts.items()}
+    rows, drafts, pictures = [], {}, {}
+    with open_scan(path) as file:
+        if folder.was_corrected(job.stem):
+            raise Corrected("as its earlier mask or overlay has been edited")
+        for frame in predict_frames(OpenFile(file, path.name), model, spacing):
+            stem = frame_stem(job.stem, frame)
+            rows += frame.rows_naming(job.name, mask_name(stem))
+            if frame.mask is None:
+                continue
+            for name, content in (
+                (mask_name(stem), mask_png(frame.mask)),
+                (overlay_name(stem), overlay_jpeg(frame)),
+            ):
+                drafts[name], pictures[name] = folder.draft(content), digest_of_bytes(content)
     entry = Entry(
         job.stem,
         job.name,

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from thyroseg.scans.listing import JOURNAL
 
+DIGITS = 32
+
 
 class Entry(NamedTuple):
     """One scan's results."""
@@ -57,4 +59,8 @@ class Journal:
 
 def digest_of(path: Path) -> str:
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+        return hashlib.file_digest(file, "sha256").hexdigest()[:DIGITS]
+
+
+def digest_of_bytes(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:DIGITS]

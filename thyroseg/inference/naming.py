@@ -9,8 +9,8 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path, PurePath, PurePosixPath
 from typing import NamedTuple
 
+from thyroseg.inference.frame_prediction import FramePrediction
 from thyroseg.inference.journal import Entry, digest_of
-from thyroseg.scans.frame import Frame
 from thyroseg.scans.listing import without_extension
 
 FRAME_SUFFIX = re.compile(r"_frame\d{4,}$")
@@ -35,7 +35,7 @@ class Job(NamedTuple):
     place: int
 
 
-def frame_stem(stem: str, frame: Frame) -> str:
+def frame_stem(stem: str, frame: FramePrediction) -> str:
     return f"{stem}_frame{frame.number:04d}" if frame.count > 1 else stem
 
 

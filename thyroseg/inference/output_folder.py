@@ -12,8 +12,8 @@ from uuid import uuid4
 
 from filelock import FileLock
 
-from thyroseg.atomic import atomic_file
-from thyroseg.errors import UserError, printable
+from thyroseg.common.atomic import atomic_file
+from thyroseg.common.errors import UserError, printable
 from thyroseg.inference.journal import Entry, Journal, digest_of
 from thyroseg.inference.rows import HEADER
 from thyroseg.scans.listing import JOURNAL, PICTURES, files_under, without_extension

@@ -1,65 +1,51 @@
-"""One frame through a bundle, pane by pane."""
+"""`thyroseg.predict`. The command and the server take its frames one at a time."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from os import PathLike
 
-import numpy as np
-
-from thyroseg.inference.bundle import Bundle
-from thyroseg.inference.measurement import Nodule, Ruler, measure
-from thyroseg.scans.area import ScanArea
-from thyroseg.scans.colour import OVERLAID, overlaid_panes
-from thyroseg.scans.frame import Box, Frame, Spacing
-from thyroseg.scans.grid import Segmentation, to_mask, to_model_input
-from thyroseg.scans.panes import find_panes
+from thyroseg.bundle.model import Model, load_model
+from thyroseg.inference.frame_prediction import FramePrediction, predict_frame
+from thyroseg.inference.rows import Row
+from thyroseg.inference.spacing import GivenSpacing, checked_spacing
+from thyroseg.scans.sources import Source, frames_of, name_of
 
 
-@dataclass(frozen=True)
-class Pane:
-    area: ScanArea
-    nodules: list[Nodule]
-    refusal: str | None = None
-    """Why it was not measured."""
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Prediction:
-    frame: Frame
-    ruler: Ruler
-    panes: list[Pane]
-    mask: np.ndarray
+    frames: list[FramePrediction]
 
     @property
-    def box(self) -> Box:
-        """The part of the frame that holds the panes."""
-        boxes = [pane.area.box for pane in self.panes]
-        return Box.around(*boxes) if boxes else Box.covering(self.mask)
+    def nodules(self) -> list[Row]:
+        """One for each nodule in each frame."""
+        return [nodule for frame in self.frames for nodule in frame.nodules]
 
     @property
-    def nodules(self) -> list[Nodule]:
-        return [nodule for pane in self.panes for nodule in pane.nodules]
-
-    @property
-    def has_mask(self) -> bool:
-        """An empty mask for tissue that was not looked at would say that it has no nodule."""
-        return not self.panes or not all(pane.refusal for pane in self.panes)
+    def rows(self) -> list[Row]:
+        """As in `nodules.csv`: the nodules, and a note for each pane without any."""
+        return [row for frame in self.frames for row in frame.rows]
 
 
-def segment(bundle: Bundle, grey: np.ndarray, scan_area: Box) -> Segmentation:
-    description = bundle.description
-    source = to_model_input(grey, description.preprocessing.image_size, scan_area)
-    probability = bundle.probability(source.pixels)
-    return to_mask(probability, source, description.threshold, description.min_area)
+def predict(
+    source: Source,
+    model: Model | str | PathLike[str] = "accurate",
+    spacing: GivenSpacing | None = None,
+) -> Prediction:
+    """Outlines and measures the nodules in a file, a NumPy array or a pydicom data set.
+
+    `model` is what `load_model` takes or gives. `spacing` is millimetres a pixel, as one number
+    or as (across, down), and is used where the source has no calibration of its own.
+    """
+    return Prediction(list(predict_frames(source, model, spacing)))
 
 
-def predict_frame(bundle: Bundle, frame: Frame, spacing: Spacing | None = None) -> Prediction:
-    ruler = Ruler(frame, spacing)
-    panes, mask = [], np.zeros(frame.grey.shape, bool)
-    areas = find_panes(frame.grey, frame.views)
-    for area, is_overlaid in zip(areas, overlaid_panes(frame, areas), strict=True):
-        if is_overlaid:
-            panes.append(Pane(area, [], OVERLAID))
-            continue
-        result = segment(bundle, frame.grey, area.box)
-        mask |= result.mask
-        panes.append(Pane(area, measure(result, ruler)))
-    return Prediction(frame, ruler, panes, mask)
+def predict_frames(
+    source: Source,
+    model: Model | str | PathLike[str] = "accurate",
+    spacing: GivenSpacing | None = None,
+) -> Iterator[FramePrediction]:
+    """Like `predict`, a frame at a time, so that a long loop's results do not fill the memory."""
+    millimetres = None if spacing is None else checked_spacing(spacing)
+    frames, name = frames_of(source), name_of(source)
+    loaded = model if isinstance(model, Model) else load_model(model)
+    return (predict_frame(loaded, frame, millimetres, name) for frame in frames)

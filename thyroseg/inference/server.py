@@ -12,24 +12,22 @@ from fastapi.staticfiles import StaticFiles
 from starlette.datastructures import UploadFile
 from starlette.requests import ClientDisconnect
 
-from thyroseg.errors import UserError
+from thyroseg.bundle.model import Model
+from thyroseg.common.errors import UserError
+from thyroseg.common.threads import WORKERS
 from thyroseg.inference.answer import answer
-from thyroseg.inference.bundle import Bundle
-from thyroseg.inference.measurement import parse_spacing
 from thyroseg.inference.origins import LocalOnly
+from thyroseg.inference.spacing import checked_spacing
 from thyroseg.inference.upload import read_form
-from thyroseg.parallel import WORKERS
 
 PAGE = Path(__file__).with_name("page")
 
 
-def create_app(bundle: Bundle, local_only: bool = True) -> FastAPI:
+def create_app(model: Model, local_only: bool = True) -> FastAPI:
     # FastAPI's own documentation pages load scripts from the network.
     app = FastAPI(openapi_url=None)
     if local_only:
         app.add_middleware(LocalOnly)
-    # Its name is a hash of its file, which `dvc repro` may replace while this runs.
-    _ = bundle.name
     workers = anyio.CapacityLimiter(WORKERS)
 
     @app.post("/api/predict")
@@ -45,8 +43,8 @@ def create_app(bundle: Bundle, local_only: bool = True) -> FastAPI:
             arguments = (
                 upload.file,
                 upload.filename or "",
-                bundle,
-                parse_spacing(spacing) if spacing else None,
+                model,
+                checked_spacing(spacing) if spacing else None,
                 str(form.get("mask_stem", "")),
             )
             content = await anyio.to_thread.run_sync(answer, *arguments, limiter=workers)
@@ -60,7 +58,7 @@ def create_app(bundle: Bundle, local_only: bool = True) -> FastAPI:
     return app
 
 
-def serve(bundle: Bundle, host: str, port: int) -> None:
+def serve(model: Model, host: str, port: int) -> None:
     is_ipv6 = ":" in host
     try:
         listener = socket.create_server(
@@ -72,5 +70,5 @@ def serve(bundle: Bundle, host: str, port: int) -> None:
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     address = f"http://{f'[{host}]' if is_ipv6 else host}:{listener.getsockname()[1]}"
     print(f"Open {address} (for research only). Ctrl+C stops it.", flush=True)
-    app = create_app(bundle, local_only=ip_address(listener.getsockname()[0]).is_loopback)
+    app = create_app(model, local_only=ip_address(listener.getsockname()[0]).is_loopback)
     uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])

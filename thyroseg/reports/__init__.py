@@ -1,1 +1,1 @@
-"""Run records, tables and figures."""
+"""Tables, charts and galleries."""

@@ -8,8 +8,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from thyroseg.reports.record import RunRecord
-from thyroseg.scoring.summary import SIZES, by_size
+from thyroseg.evaluation.record import RunRecord
+from thyroseg.evaluation.summary import SIZES, by_size
 
 COLOURS = {"train": "#7f7f7f", "val": "#0072b2", "test": "#d55e00"}
 NAMES = {"train": "training", "val": "validation", "test": "test"}

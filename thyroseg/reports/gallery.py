@@ -5,10 +5,10 @@ from pathlib import Path
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from thyroseg.data.raw import read_manifest
+from thyroseg.evaluation.record import RunRecord
 from thyroseg.reports.charts import NAMES, save_png, title
-from thyroseg.reports.record import RunRecord
 from thyroseg.scans.reading import read_own_mask
-from thyroseg.sources.raw import read_manifest
 
 COLUMNS = 4
 CONTOURS = {"truth": "#00e5ff", "predicted": "#ffb000"}

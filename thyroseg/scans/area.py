@@ -9,7 +9,7 @@ from typing import Self
 import cv2
 import numpy as np
 
-from thyroseg.scans.frame import Box
+from thyroseg.scans.box import Box
 from thyroseg.scans.tissue import THINNEST_TISSUE, tissue_patches
 
 SEARCH_SIDE = 1024

@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 
 from thyroseg.scans.area import ScanArea
-from thyroseg.scans.frame import Box, Frame
+from thyroseg.scans.box import Box
+from thyroseg.scans.frame import Frame
 from thyroseg.scans.shapes import square
 
 OVERLAID = "colour Doppler or elastography covers the tissue"

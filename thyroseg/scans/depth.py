@@ -8,7 +8,7 @@ import numpy as np
 from thyroseg.scans.frame import UnreadableScan
 
 
-class Scale(NamedTuple):
+class GreyScale(NamedTuple):
     black: float
     step: float
     """The stored values that make one grey level."""

@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 
 from thyroseg.scans.area import ScanArea, find_scan_area
-from thyroseg.scans.frame import Box
+from thyroseg.scans.box import Box
+from thyroseg.scans.resizing import resize_to_square
 
 
 @dataclass(frozen=True)
@@ -23,10 +24,19 @@ class ModelInput:
 
 @dataclass(frozen=True)
 class Segmentation:
-    """Both on the frame's own grid."""
-
     mask: np.ndarray
-    probability: np.ndarray
+    """On the frame's own grid."""
+    on_model_grid: np.ndarray
+    box: Box | None
+    """The part of the frame that the model saw."""
+
+    @property
+    def probability(self) -> np.ndarray:
+        """On the frame's own grid. Made when asked for, as a long loop's would fill the memory."""
+        full = np.zeros(self.mask.shape, np.float32)
+        if self.box:
+            self.box.of(full)[:] = _stretched_to(self.box, self.on_model_grid)
+        return full
 
 
 def to_model_input(grey: np.ndarray, size: int, box: Box | None = None) -> ModelInput:
@@ -39,24 +49,16 @@ def to_mask(
     probability: np.ndarray, source: ModelInput, threshold: float, min_area: float
 ) -> Segmentation:
     """Resizes, then thresholds, then drops specks under `min_area` of the scan area."""
-    full = np.zeros(source.frame_shape, np.float32)
     mask = np.zeros(source.frame_shape, bool)
-    if source.area:
-        box = source.area.box
-        inside = cv2.resize(probability, (box.width, box.height), interpolation=cv2.INTER_LINEAR)
-        _, labels, stats, _ = cv2.connectedComponentsWithStats((inside > threshold).view(np.uint8))
-        kept = stats[:, cv2.CC_STAT_AREA] >= min_area * inside.size
-        kept[0] = False
-        box.of(full)[:] = inside
-        box.of(mask)[:] = kept[np.asarray(labels, np.int32)]
-    return Segmentation(mask, full)
+    if not source.area:
+        return Segmentation(mask, probability, None)
+    inside = _stretched_to(source.box, probability)
+    _, labels, stats, _ = cv2.connectedComponentsWithStats((inside > threshold).view(np.uint8))
+    kept = stats[:, cv2.CC_STAT_AREA] >= min_area * inside.size
+    kept[0] = False
+    source.box.of(mask)[:] = kept[np.asarray(labels, np.int32)]
+    return Segmentation(mask, probability, source.box)
 
 
-def resize_to_square(pixels: np.ndarray, size: int) -> np.ndarray:
-    """One axis at a time: averaging where it shrinks, so speckle does not alias, else bilinear."""
-    height, width = pixels.shape
-    for target, shrinks in (((size, height), width > size), ((size, size), height > size)):
-        pixels = cv2.resize(
-            pixels, target, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
-        )
-    return pixels
+def _stretched_to(box: Box, probability: np.ndarray) -> np.ndarray:
+    return cv2.resize(probability, (box.width, box.height), interpolation=cv2.INTER_LINEAR)

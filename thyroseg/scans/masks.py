@@ -5,7 +5,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from thyroseg.errors import UserError
+from thyroseg.common.errors import UserError
 from thyroseg.scans.frame import UnreadableScan
 from thyroseg.scans.labels import RINGING, label_values, only_label
 from thyroseg.scans.reading import read_still
@@ -23,14 +23,34 @@ def read_mask(path: Path) -> np.ndarray:
     levels = read_still(path, as_mask=True)
     try:
         refuse_a_scan(levels)
-        if len(values := label_values(levels)) > 1:
-            listed = ", ".join(map(str, [0, *values]))
-            raise UnreadableScan(f"holds several labels ({listed}); save the nodule's alone")
-        mask = only_label(levels)
+        mask = _the_one_label(levels)
         refuse_odd_shapes(mask)
     except UnreadableScan as cause:
         raise UserError(f"{path}: {cause}") from None
     return mask
+
+
+def mask_in_array(array: np.ndarray, name: str) -> np.ndarray:
+    """True on the nodule, whatever its shape. The array may have come from a JPEG."""
+    try:
+        if array.ndim != 2 or not array.size:
+            raise UnreadableScan(f"should be an array of (height, width), not of {array.shape}")
+        if array.dtype == bool:
+            return np.ascontiguousarray(array)
+        if array.dtype.kind not in "uif" or not np.isin(array, range(256)).all():
+            raise UnreadableScan("should be true on the nodule; threshold it, as in array > 0.5")
+        levels = np.ascontiguousarray(array, np.uint8)
+        refuse_a_scan(levels)
+        return _the_one_label(levels)
+    except UnreadableScan as cause:
+        raise UserError(f"{name}: {cause}") from None
+
+
+def _the_one_label(levels: np.ndarray) -> np.ndarray:
+    if len(values := label_values(levels)) > 1:
+        listed = ", ".join(map(str, [0, *values]))
+        raise UnreadableScan(f"holds several labels ({listed}); save the nodule's alone")
+    return only_label(levels)
 
 
 def refuse_a_scan(levels: np.ndarray) -> None:

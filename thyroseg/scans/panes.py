@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from thyroseg.scans.area import ScanArea, area_of, box_around, find_patches, search_step
-from thyroseg.scans.frame import Box
+from thyroseg.scans.box import Box
 from thyroseg.scans.seams import TALL, level_seam, starts_abruptly, upright_seam
 
 SMALLEST_PANE = 64

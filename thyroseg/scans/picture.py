@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
 
-from thyroseg.scans.depth import Scale
+from thyroseg.scans.depth import GreyScale
 from thyroseg.scans.frame import TOO_LARGE, Frame, UnreadableScan, refuse_if_too_large
 from thyroseg.scans.paint import painted_levels
 
@@ -31,9 +31,9 @@ def picture_frames(file: BinaryIO, as_mask: bool = False) -> Iterator[Frame]:
             page_at = lru_cache(1)(partial(_page, image, file))
 
             @cache
-            def scale() -> Scale:
+            def scale() -> GreyScale:
                 pages = map(page_at, range(count))
-                return Scale.of((p for p in pages if isinstance(p, np.ndarray)), as_mask)
+                return GreyScale.of((p for p in pages if isinstance(p, np.ndarray)), as_mask)
 
             for index in range(count):
                 page = page_at(index)

@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from thyroseg.errors import UserError
+from thyroseg.common.errors import UserError
 from thyroseg.scans.frame import Frame, NotAScan, UnreadableScan
 from thyroseg.scans.labels import only_label
 from thyroseg.scans.listing import EXTENSIONS

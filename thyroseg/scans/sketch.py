@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 
 from thyroseg.scans.area import ScanArea, find_scan_area
-from thyroseg.scans.frame import Box
+from thyroseg.scans.box import Box
 from thyroseg.scans.likeness import SIDE, signs_in
 
 BYTES = 32
@@ -17,8 +17,9 @@ BYTES = 32
 MOST_BITS_APART = 56
 
 
-def sketch_of(grey: np.ndarray) -> bytes:
-    area = find_scan_area(grey) or ScanArea.filling(Box.covering(grey))
+def sketch_of(grey: np.ndarray, area: ScanArea | None = None) -> bytes:
+    """`area` is what `find_scan_area` gave, where the caller has it."""
+    area = area or find_scan_area(grey) or ScanArea.filling(Box.covering(grey))
     return np.packbits(_directions() @ signs_in(grey, area).ravel() > 0).tobytes()
 
 

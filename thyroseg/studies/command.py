@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import get_args
 
-from thyroseg.atomic import atomic_file
-from thyroseg.config import read_params
-from thyroseg.paths import PARAMS
+from thyroseg.common.atomic import atomic_file
+from thyroseg.common.paths import PARAMS
 from thyroseg.reports.page import embedded, page_of
+from thyroseg.settings.params import read_params
 from thyroseg.studies.definition import Budget, read_study, study_names
 from thyroseg.studies.execution import as_commands, execute, expected_time, still_to_run
 from thyroseg.studies.outputs import Outputs, write_outputs

@@ -5,16 +5,16 @@ from typing import Any, Literal, Self, TypeVar
 
 from pydantic import Field, ValidationError, model_validator
 
-from thyroseg.errors import UserError
-from thyroseg.frozen import Frozen
-from thyroseg.yaml_files import read_yaml
+from thyroseg.common.errors import UserError
+from thyroseg.common.frozen import Frozen
+from thyroseg.common.paths import STUDIES
+from thyroseg.common.yaml_files import read_yaml
 
 Budget = Literal["cpu", "paper"]
 Overrides = dict[str, Any]
 Metric = Literal["dice", "dice_from_iou", "iou", "precision", "recall", "accuracy", "auc"]
 DATA = Path(__file__).with_name("data")
 BUILT_IN = ("losses", "networks", "epochs", "benchmark", "ablation")
-OWN_STUDIES = Path("studies")
 T = TypeVar("T", bound=Frozen)
 
 
@@ -59,7 +59,7 @@ class Budgets(Frozen):
 
 
 def study_names() -> list[str]:
-    own = sorted(path.stem for path in OWN_STUDIES.glob("*.yaml"))
+    own = sorted(path.stem for path in STUDIES.glob("*.yaml"))
     return list(dict.fromkeys([*BUILT_IN, *own]))
 
 
@@ -67,7 +67,7 @@ def read_study(name: str) -> Study:
     """The project's `studies/NAME.yaml` goes before a built-in study of that name."""
     if name not in study_names():
         raise UserError(f"there is no study {name}; choose from {', '.join(study_names())}")
-    own = OWN_STUDIES / f"{name}.yaml"
+    own = STUDIES / f"{name}.yaml"
     return _read(Study, own if own.exists() else DATA / own.name)
 
 

@@ -14,7 +14,7 @@ from dvc.exceptions import DvcException
 from dvc.repo import Repo
 from dvc.repo.experiments.queue.remove import remove_tasks
 
-from thyroseg.errors import UserError
+from thyroseg.common.errors import UserError
 from thyroseg.studies.runs import Run
 
 State = Literal["queued", "running", "succeeded", "failed"]
@@ -34,6 +34,7 @@ class Queue:
             self.repo = Repo()
         except DvcException as error:
             raise UserError(f"{error}; `thyroseg init DIR` starts a project") from None
+        self.root = Path(self.repo.root_dir).resolve()
         self.queue = self.repo.experiments.celery_queue
 
     def put(self, run: Run) -> None:
@@ -54,10 +55,11 @@ class Queue:
         return {str(task.entry.name).rpartition("-")[0]: task for task in tasks}
 
     def has_workers(self) -> bool:
-        for file in Path(self.queue.wdir).glob("*.pid"):
-            with suppress(psutil.Error, ValueError):
-                if "queue-worker" in psutil.Process(int(file.read_text())).cmdline():
-                    return True
+        """DVC's own check is a broadcast, which a busy worker answers too late."""
+        for process in psutil.process_iter(["cmdline", "cwd"]):
+            command, folder = process.info["cmdline"] or (), process.info["cwd"]
+            if "queue-worker" in command and folder and Path(folder).resolve() == self.root:
+                return True
         return False
 
     def start_workers(self) -> None:
@@ -75,8 +77,9 @@ class Queue:
         return False
 
     def cause_of_failure(self, task: Task) -> str:
-        process = self.queue.proc.get(task.entry.stash_rev)
-        lines = Path(process.stdout).read_text(errors="replace").splitlines() if process else []
+        command = [sys.executable, "-m", "dvc", "queue", "logs", task.entry.stash_rev]
+        log = subprocess.run(command, capture_output=True, text=True, errors="replace").stdout
+        lines = log.splitlines()
         ours = [line.removeprefix("error: ") for line in lines if line.startswith("error: ")]
         return (ours or [line for line in lines if line.strip()] or ["it left no log"])[-1]
 

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 from dvc.api import DVCFileSystem
 
-from thyroseg.paths import PREDICTIONS, RAW
-from thyroseg.reports.record import RunRecord
-from thyroseg.sources.raw import MANIFEST, Manifest
+from thyroseg.common.paths import PREDICTIONS, RAW
+from thyroseg.data.raw import MANIFEST, Manifest
+from thyroseg.evaluation.record import RunRecord
 
 SIZE_QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
 

@@ -6,10 +6,11 @@ from collections.abc import Iterable
 
 from dvc.api import DVCFileSystem
 
-from thyroseg.atomic import atomic_file, atomic_folder
-from thyroseg.errors import UserError, print_error
-from thyroseg.reports.record import RECORD, RunRecord
-from thyroseg.sources.tn3k import copy_lacks_tg3k
+from thyroseg.common.atomic import atomic_file, atomic_folder
+from thyroseg.common.errors import UserError, print_error
+from thyroseg.common.paths import RECORD
+from thyroseg.data.tn3k import copy_lacks_tg3k
+from thyroseg.evaluation.record import RunRecord
 from thyroseg.studies.dvc_queue import Queue, State, Task
 from thyroseg.studies.examples import copy_examples
 from thyroseg.studies.runs import Run
@@ -87,7 +88,7 @@ def _finish(queue: Queue, run: Run, task: Task) -> list[Run]:
 
 def _collect(run: Run, revision: str) -> RunRecord:
     experiment = DVCFileSystem(rev=revision)
-    content = experiment.read_bytes(f"/metrics/{RECORD}")
+    content = experiment.read_bytes(f"/{RECORD.as_posix()}")
     record = RunRecord.model_validate_json(content)
     if "test" not in record.scores:
         raise UserError("a study reports on the test split, and this data set has none")

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from thyroseg.models.settings import NetworkSettings
 from thyroseg.reports import progression
 from thyroseg.reports.table import Table
+from thyroseg.settings.network import NetworkSettings
 from thyroseg.studies.published import published_milestones
 from thyroseg.studies.results import Result
 from thyroseg.studies.tables import heading

@@ -6,18 +6,17 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from thyroseg.config import Params
+from thyroseg.common.paths import STUDY_CHARTS, STUDY_EXAMPLES, STUDY_TABLES
 from thyroseg.reports.charts import save_png
 from thyroseg.reports.table import Table
+from thyroseg.settings.params import Params
 from thyroseg.studies import milestone_tables
 from thyroseg.studies.charts import milestone_charts, model_bars
 from thyroseg.studies.definition import Budget, Study, read_study
 from thyroseg.studies.gallery import masks_side_by_side
 from thyroseg.studies.results import Result, results_of
-from thyroseg.studies.runs import EXAMPLES
 from thyroseg.studies.tables import differences_table, scores_table, seed_noise
 
-TABLES, CHARTS = Path("metrics/tables"), Path("plots/studies")
 GALLERIES = {
     "masks": ("figure06", "Paper A, Figure 6: each network's masks"),
     "milestones": ("figure15", "Paper B, Figure 15: masks at each milestone"),
@@ -43,18 +42,20 @@ def write_outputs(name: str, budget: Budget, params: Params) -> Outputs:
     study = read_study(name)
     results = results_of(study, budget, params)
     noise = seed_noise(results_of(read_study("benchmark"), budget, params))
-    outputs = Outputs(_tables(name, study, budget, results, noise), TABLES / budget / f"{name}.md")
+    outputs = Outputs(
+        _tables(name, study, budget, results, noise), STUDY_TABLES / budget / f"{name}.md"
+    )
     _write_tables(outputs)
     if not any(result.records for result in results):
         return outputs
     for number, figure in _charts(study, results).items():
         figure.supxlabel(_caption(budget, results), fontsize=9)
-        outputs.add(figure, CHARTS / budget / f"{name}-{number}.png")
+        outputs.add(figure, STUDY_CHARTS / budget / f"{name}-{number}.png")
     if study.extras in GALLERIES:
         number, title = GALLERIES[study.extras]
         if gallery := masks_side_by_side(title, results):
             gallery.supxlabel(_caption(budget, results), fontsize=9)
-            outputs.add(gallery, EXAMPLES / budget / f"{name}-{number}.png")
+            outputs.add(gallery, STUDY_EXAMPLES / budget / f"{name}-{number}.png")
         else:
             outputs.lacking = title
     return outputs

@@ -5,7 +5,7 @@ from functools import cache
 
 import pandas as pd
 
-from thyroseg.errors import UserError
+from thyroseg.common.errors import UserError
 from thyroseg.studies.definition import DATA
 
 

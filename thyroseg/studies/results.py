@@ -6,14 +6,15 @@ from statistics import fmean, stdev
 
 import numpy as np
 
-from thyroseg.config import Params
-from thyroseg.errors import UserError
-from thyroseg.reports.record import RunRecord, SplitScores
+from thyroseg.common.errors import UserError
+from thyroseg.common.paths import STUDY_RECORDS
+from thyroseg.evaluation.record import RunRecord, SplitScores
+from thyroseg.evaluation.summary import bootstrap_interval
 from thyroseg.reports.table import Estimate
-from thyroseg.scoring.summary import bootstrap_interval
+from thyroseg.settings.params import Params
 from thyroseg.studies.definition import Budget, Study
 from thyroseg.studies.published import published, published_milestones
-from thyroseg.studies.runs import RECORDS, Run, runs_by_row
+from thyroseg.studies.runs import Run, runs_by_row
 
 DONE = "done"
 
@@ -85,7 +86,7 @@ def results_of(study: Study, budget: Budget, params: Params) -> list[Result]:
             results.append(Result(row.label, runs, records, published(row.published)))
     if len({record.data.fingerprint for result in results for record in result.records}) > 1:
         raise UserError(
-            f"this table's runs saw different data; delete the older records from {RECORDS} "
+            f"this table's runs saw different data; delete the older records from {STUDY_RECORDS} "
             "and run the study again"
         )
     return results

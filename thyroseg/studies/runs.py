@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from thyroseg.config import Params, Settings, resolve, value_of, with_overrides
-from thyroseg.reports.record import RunRecord
+from thyroseg.common.paths import STUDY_EXAMPLES, STUDY_RECORDS
+from thyroseg.data.folder.source import audit_folder
+from thyroseg.evaluation.record import RunRecord
 from thyroseg.scans.listing import files_under
-from thyroseg.sources.folder.source import audit_folder
+from thyroseg.settings.params import Params, value_of, with_overrides
+from thyroseg.settings.resolve import Settings, resolve
 from thyroseg.studies.definition import (
     Budget,
     Budgets,
@@ -19,9 +21,6 @@ from thyroseg.studies.definition import (
     Study,
     read_budgets,
 )
-
-RECORDS = Path("metrics/runs")
-EXAMPLES = Path("data/studies")
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ class Run:
 
     @property
     def record_file(self) -> Path:
-        return RECORDS / f"{self.name}.json"
+        return STUDY_RECORDS / f"{self.name}.json"
 
     @property
     def record(self) -> RunRecord | None:
@@ -60,11 +59,11 @@ class Run:
     @property
     def failure_file(self) -> Path:
         """Empty: the cause may name the user's files, and git tracks this folder."""
-        return RECORDS / f"{self.name}.failed"
+        return STUDY_RECORDS / f"{self.name}.failed"
 
     @property
     def examples_folder(self) -> Path:
-        return EXAMPLES / self.name
+        return STUDY_EXAMPLES / self.name
 
     @property
     def arguments(self) -> list[str]:

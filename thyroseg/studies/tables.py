@@ -2,8 +2,8 @@
 
 from statistics import fmean
 
+from thyroseg.evaluation.summary import METRIC_KEYS
 from thyroseg.reports.table import Cell, Estimate, Table
-from thyroseg.scoring.summary import METRIC_KEYS
 from thyroseg.studies.definition import Budget, Study
 from thyroseg.studies.results import Result
 

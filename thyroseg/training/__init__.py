@@ -1,1 +1,1 @@
-"""The sample store, augmentation, losses, the loop and checkpoints."""
+"""The plan of steps, augmentation, losses, the loop and checkpoints."""

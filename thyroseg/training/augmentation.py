@@ -5,9 +5,9 @@ import os
 import cv2
 import numpy as np
 
+from thyroseg.settings.train import Augmentation
 from thyroseg.training.calipers import with_false_calipers, without_calipers
 from thyroseg.training.scanner_looks import blurred, faded, shaded, speckled
-from thyroseg.training.settings import Augmentation
 from thyroseg.training.windows import around_nodules, beside_nodules, enlarged
 
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # It calls the network on import otherwise.

@@ -9,10 +9,10 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
-from thyroseg.scans.grid import resize_to_square
+from thyroseg.data.store import Store
+from thyroseg.scans.resizing import resize_to_square
+from thyroseg.settings.train import Augmentation
 from thyroseg.training.augmentation import Augmenter
-from thyroseg.training.settings import Augmentation
-from thyroseg.training.store import Store
 
 MAX_WORKERS = 8
 

@@ -10,29 +10,17 @@ import torch
 from accelerate.utils import broadcast_object_list
 from torch import nn, optim
 
-from thyroseg.atomic import atomic_file
-from thyroseg.models.segmenter import weights_bytes
+from thyroseg.common.atomic import atomic_file
+from thyroseg.data.store import Store
+from thyroseg.networks.segmenter import weights_bytes
+from thyroseg.settings.train import TrainSettings
 from thyroseg.training.log import TrainingLog, weights_file
-from thyroseg.training.settings import TrainSettings
-from thyroseg.training.store import Store
-
-PACKAGE = Path(__file__).parents[1]
 
 
-def run_key(settings: TrainSettings, store: Store) -> str:
+def run_key(settings: TrainSettings, store: Store, code: str) -> str:
     """Changes with the settings, the data or the code, any of which must start the run afresh."""
-    code = [
-        *sorted(PACKAGE.glob("training/*.py")),
-        *sorted(PACKAGE.glob("models/blocks/*.py")),
-        PACKAGE / "models" / f"{settings.network.name}.py",
-        PACKAGE / "models" / "segmenter.py",
-        PACKAGE / "scans" / "grid.py",
-    ]
     described = settings.model_dump_json() + store.index.model_dump_json() + torch.__version__
-    digest = hashlib.sha256(described.encode())
-    for file in code:
-        digest.update(file.read_bytes())
-    return digest.hexdigest()[:16]
+    return hashlib.sha256((described + code).encode()).hexdigest()[:16]
 
 
 class Checkpoints:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from thyroseg.frozen import Frozen
+from thyroseg.common.frozen import Frozen
 
 LOG, HISTORY = "training.json", "history.csv"
 

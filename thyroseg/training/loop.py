@@ -3,81 +3,69 @@
 import csv
 import subprocess
 import time
-from collections.abc import Sequence
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
-from timm.data.constants import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 
-from thyroseg.atomic import atomic_folder
-from thyroseg.errors import UserError
-from thyroseg.models.segmenter import Segmenter
-from thyroseg.progress import progress
-from thyroseg.training.batches import Samples
-from thyroseg.training.checkpoints import Checkpoints, run_key
-from thyroseg.training.device import describe, has_cpu_bf16, place, start_accelerator
-from thyroseg.training.epoch import EpochRunner
+from thyroseg.common.atomic import atomic_folder
+from thyroseg.common.errors import UserError
+from thyroseg.common.progress import progress
+from thyroseg.data.store import Store
+from thyroseg.settings.train import TrainSettings
+from thyroseg.training.checkpoints import Checkpoints
+from thyroseg.training.initial_model import initial_model
 from thyroseg.training.log import HISTORY, LOG, Epoch, TrainingLog
-from thyroseg.training.objective import Objective
-from thyroseg.training.optimizer import build_optimizer
 from thyroseg.training.plan import Plan
 from thyroseg.training.processes import in_processes
-from thyroseg.training.provenance import require_unseen
-from thyroseg.training.settings import TrainSettings
-from thyroseg.training.starting_point import load_starting_point
-from thyroseg.training.store import Fold, Store
+from thyroseg.training.trainer import Trainer
 
 
-def train(
-    settings: TrainSettings, store: Store, model_folder: Path, resume_root: Path
-) -> TrainingLog:
+class Folders(NamedTuple):
+    unpacked: Path
+    """Read only where the settings name another model."""
+    resume: Path
+    """This run's own, by its `run_key`."""
+    model: Path
+
+
+def train(settings: TrainSettings, store: Store, folders: Folders) -> TrainingLog:
     fold = store.index.folds[settings.fold]
     if not (fold.train and fold.val):
         raise UserError(
             f"data.fold={settings.fold} leaves no scans to train or to validate on; choose "
             "another. Validation scans that you named are fold 0"
         )
-    require_unseen(settings, store)
-    work = partial(_train_in_this_process, settings, store, model_folder, resume_root)
+    work = partial(train_in_this_process, settings, store, folders)
     return in_processes(work, settings.parallelism)
 
 
-def _train_in_this_process(
-    settings: TrainSettings, store: Store, model_folder: Path, resume_root: Path
-) -> TrainingLog:
-    accelerator = start_accelerator()
-    is_main = accelerator.is_main_process
-    fold = store.index.folds[settings.fold]
-    plan = Plan(settings, fold.train, store.index.glands)
-    cpu_bf16 = settings.recipe.cpu_bf16 and has_cpu_bf16(accelerator.device)
-    hardware = describe(accelerator, cpu_bf16)
-    model = _new_model(settings, fold)
-    place(model, accelerator.device)
-    optimizer = build_optimizer(model, settings)
-    checkpoints = Checkpoints(resume_root / run_key(settings, store), model, optimizer)
+def train_in_this_process(settings: TrainSettings, store: Store, folders: Folders) -> TrainingLog:
+    model = initial_model(settings, store, folders.unpacked)
+    trainer = Trainer.assemble(model, settings, store)
+    plan, is_main = trainer.plan, trainer.accelerator.is_main_process
+    checkpoints = Checkpoints(folders.resume, model, trainer.optimizer)
     log = checkpoints.restore(is_main) or TrainingLog(
-        hardware=hardware,
+        hardware=trainer.hardware,
         torch_version=str(torch.__version__),
         commit=_current_commit(),
         parameters=sum(parameter.numel() for parameter in model.parameters()),
-        training_images=len(fold.train),
+        training_images=len(plan.rows),
     )
     finished = len(log.history)
-    print(f"{settings.network.name}, {log.parameters / 1e6:.1f} M parameters, on {hardware}")
+    millions = log.parameters / 1e6
+    print(f"{settings.network.name}, {millions:.1f} M parameters, on {trainer.hardware}")
     if finished:
         print(f"resuming after epoch {finished}")
 
-    objective, stepper = accelerator.prepare(Objective(model, settings.recipe), optimizer)
-    samples = Samples(store, settings.recipe.augment)
-    runner = EpochRunner(accelerator, model, objective, stepper, plan, samples, fold.val, cpu_bf16)
     done = sum(map(plan.cost_of, range(plan.steps)[: finished * plan.steps_per_epoch]))
     bar = progress("training", sum(map(plan.cost_of, range(plan.steps))), done)
     with bar if is_main else nullcontext(lambda _: None) as advance:
         for epoch in range(finished + 1, plan.epochs + 1):
             started = time.monotonic()
-            result = runner.run(epoch, advance)
+            result = trainer.run_epoch(epoch, advance)
             log = _with_epoch(log, result, plan, time.monotonic() - started)
             if is_main:
                 checkpoints.save(log)
@@ -87,7 +75,7 @@ def _train_in_this_process(
                 flush=True,
             )
     if is_main:
-        _write_outputs(log, checkpoints, model_folder)
+        _write_outputs(log, checkpoints, folders.model)
     return log
 
 
@@ -100,18 +88,6 @@ def _write_outputs(log: TrainingLog, checkpoints: Checkpoints, model_folder: Pat
             writer.writeheader()
             writer.writerows({key: f"{value:.6g}" for key, value in epoch} for epoch in log.history)
     checkpoints.discard()
-
-
-def _new_model(settings: TrainSettings, fold: Fold) -> Segmenter:
-    torch.manual_seed(settings.seed)
-    statistics: tuple[Sequence[float], Sequence[float]] = [fold.mean], [fold.std]
-    if settings.recipe.normalise == "imagenet":
-        statistics = IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
-    if not settings.init_from:
-        return Segmenter(settings.network, *statistics)
-    model = Segmenter(settings.network.model_copy(update={"pretrained": False}), *statistics)
-    load_starting_point(model, settings.init_from)
-    return model
 
 
 def _with_epoch(log: TrainingLog, result: Epoch, plan: Plan, seconds: float) -> TrainingLog:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from torch import Tensor
 from torch.nn import functional as F
 
-from thyroseg.training.settings import LossName
+from thyroseg.settings.train import LossName
 
 Loss = Callable[[Tensor, Tensor], Tensor]
 ALPHA = 0.5

@@ -4,10 +4,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from thyroseg.models.blocks.gland_guided import GlandGuided
-from thyroseg.models.segmenter import Segmenter
+from thyroseg.networks.heads import HasHeads
+from thyroseg.networks.segmenter import Segmenter
+from thyroseg.settings.train import Recipe
 from thyroseg.training.losses import LOSSES
-from thyroseg.training.settings import Recipe
 
 GLAND_WEIGHT = 0.5
 
@@ -21,25 +21,25 @@ class Objective(nn.Module):
         self.loss = LOSSES[recipe.loss]
         self.mirror_consistency = recipe.mirror_consistency
 
-    def forward(self, images: Tensor, masks: Tensor, share_of_run_left: float) -> Tensor:
+    def forward(self, images: Tensor, masks: Tensor, fraction_left: float) -> Tensor:
         network = self.segmenter.network
-        if isinstance(network, GlandGuided):
-            return self._with_glands(network, images, masks, share_of_run_left)
+        if isinstance(network, HasHeads):
+            return self._with_glands(network, images, masks, fraction_left)
         if self.mirror_consistency:
             return self._with_mirror_images(images, masks)
         return self.loss(self.segmenter(images).float(), masks)
 
     def _with_glands(
-        self, network: GlandGuided, images: Tensor, masks: Tensor, share_of_run_left: float
+        self, network: HasHeads, images: Tensor, masks: Tensor, fraction_left: float
     ) -> Tensor:
         """Nodule and gland samples alternate, and each trains its own head alone."""
         heads = network.heads(self.segmenter.normalised(images))
         loss = self.loss(heads.nodule[::2].float(), masks[::2])
         loss = loss + GLAND_WEIGHT * self.loss(heads.gland[1::2].float(), masks[1::2])
-        if heads.nodule_share is None:
+        if heads.nodule_size is None:
             return loss
-        error = heads.nodule_share[::2].float() - masks[::2].mean((1, 2, 3))
-        return loss + share_of_run_left * error.cosh().log().mean()
+        error = heads.nodule_size[::2].float() - masks[::2].mean((1, 2, 3))
+        return loss + fraction_left * error.cosh().log().mean()
 
     def _with_mirror_images(self, images: Tensor, masks: Tensor) -> Tensor:
         plain, mirrored = self.segmenter(torch.cat([images, images.flip(3)])).float().chunk(2)

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from torch import nn, optim
 
-from thyroseg.training.settings import TrainSettings
+from thyroseg.settings.train import TrainSettings
 
 SGD_MOMENTUM = 0.9
 
@@ -27,6 +27,6 @@ def build_optimizer(model: nn.Module, settings: TrainSettings) -> optim.Optimize
     return (optim.AdamW if recipe.optimizer == "adamw" else optim.Adam)(groups, fused=True)
 
 
-def set_lr_share(optimizer: optim.Optimizer, share: float) -> None:
+def scale_lr(optimizer: optim.Optimizer, factor: float) -> None:
     for group in optimizer.param_groups:
-        group["lr"] = share * group["peak_lr"]
+        group["lr"] = factor * group["peak_lr"]

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from thyroseg.errors import UserError
+from thyroseg.common.errors import UserError
+from thyroseg.settings.train import TrainSettings
 from thyroseg.training.batches import Request
-from thyroseg.training.settings import TrainSettings
 
-WARM_UP_SHARE, DECAY_SHARE = 0.05, 0.6
+WARM_UP_FRACTION, DECAY_FRACTION = 0.05, 0.6
 POLYNOMIAL_POWER = 0.9
 
 
@@ -45,8 +45,8 @@ class Plan:
             for step, group in zip(self.steps_of(epoch), groups, strict=False)
         ]
 
-    def share_of(self, batch: list[Request], process: int) -> list[Request]:
-        """Dealt out by line, so that a nodule sample and its gland sample stay together."""
+    def part_of(self, batch: list[Request], process: int) -> list[Request]:
+        """What one process takes. Dealt by line, so a nodule sample stays with its gland sample."""
         line, processes = 2 if self.gland_rows else 1, self.settings.parallelism.total
         if len(batch) < line * processes:
             raise UserError(
@@ -63,15 +63,15 @@ class Plan:
         """In pixels. Counting steps would promise too early an end while the images are small."""
         return self.size_at(step) * self.size_at(step)
 
-    def share_left_at(self, step: int) -> float:
+    def fraction_left_at(self, step: int) -> float:
         return 1 - step / self.steps
 
-    def lr_share_at(self, step: int) -> float:
-        left = self.share_left_at(step)
+    def lr_factor_at(self, step: int) -> float:
+        left = self.fraction_left_at(step)
         match self.settings.recipe.schedule:
             case "constant":
                 return 1.0
             case "polynomial":
                 return math.pow(left, POLYNOMIAL_POWER)
             case "hold_then_decay":
-                return min((step + 1) / (WARM_UP_SHARE * self.steps), 1.0, left / DECAY_SHARE)
+                return min((step + 1) / (WARM_UP_FRACTION * self.steps), 1.0, left / DECAY_FRACTION)

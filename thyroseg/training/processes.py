@@ -2,20 +2,21 @@
 
 import logging
 import os
-import pickle
 import socket
 import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
-from torch import distributed, multiprocessing
-from torch.multiprocessing.spawn import ProcessException
+from torch import distributed
+from torch.distributed.elastic.multiprocessing import DefaultLogsSpecs, SignalException
+from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
+from torch.distributed.launcher import LaunchConfig, elastic_launch
 
-from thyroseg.errors import UserError
-from thyroseg.training.settings import Parallelism
+from thyroseg.common.errors import UserError
+from thyroseg.settings.train import Parallelism
 
 T = TypeVar("T")
 RENDEZVOUS = ("MASTER_ADDR", "MASTER_PORT", "NODE_RANK")
@@ -25,65 +26,82 @@ def in_processes(work: Callable[[], T], parallelism: Parallelism) -> T:
     """What `work` returned in this machine's first process."""
     if parallelism.total == 1:
         return work()
-    _check_machine(parallelism)
-    logging.getLogger("torch.multiprocessing.spawn").setLevel(logging.ERROR)
-    with tempfile.TemporaryDirectory() as scratch:
-        try:
-            multiprocessing.spawn(
-                _worker, (work, parallelism, Path(scratch)), parallelism.processes
-            )
-        except ProcessException as error:
-            # One process's failure breaks the others' connections, which say nothing of the cause.
-            causes = [file.read_text() for file in sorted(Path(scratch).glob("*.error"))]
-            last_line = str(error).strip().splitlines()[-1]
-            raise UserError(causes[0] if causes else f"training stopped: {last_line}") from None
-        result: T = pickle.loads((Path(scratch) / "result").read_bytes())
-    return result
-
-
-def _check_machine(parallelism: Parallelism) -> None:
     if 0 < (gpus := torch.cuda.device_count()) < parallelism.processes:
         raise UserError(f"train.processes={parallelism.processes}, but there are {gpus} GPUs")
-    if parallelism.machines > 1:
-        if missing := [name for name in RENDEZVOUS if name not in os.environ]:
-            raise UserError(f"train.machines={parallelism.machines} needs {missing[0]} to be set")
-        if os.environ["NODE_RANK"] not in map(str, range(parallelism.machines)):
-            raise UserError(f"NODE_RANK should be 0 to {parallelism.machines - 1}")
+    logging.getLogger("torch.distributed.elastic").setLevel(logging.CRITICAL)
+    alone, threads = parallelism.machines == 1, torch.get_num_threads() // parallelism.processes
+    with tempfile.TemporaryDirectory() as scratch:
+        config = LaunchConfig(
+            min_nodes=parallelism.machines,
+            max_nodes=parallelism.machines,
+            nproc_per_node=parallelism.processes,
+            run_id="thyroseg",
+            max_restarts=0,
+            logs_specs=DefaultLogsSpecs(scratch),
+            **(_meeting_in(Path(scratch)) if alone else _meeting_of(parallelism.machines)),
+        )
+        group_file = Path(scratch, "group") if alone else None
+        try:
+            results: dict[int, T] = elastic_launch(config, _worker)(work, threads, group_file)
+        except ChildFailedError as error:
+            raise UserError(_cause_of(error)) from None
+        except SignalException:
+            raise KeyboardInterrupt from None
+    return results[min(results)]
 
 
-def _worker(
-    local_rank: int, work: Callable[[], object], parallelism: Parallelism, scratch: Path
-) -> None:
-    alone = parallelism.machines == 1
-    rank = local_rank + (0 if alone else int(os.environ["NODE_RANK"]) * parallelism.processes)
-    threads = max(1, torch.get_num_threads() // parallelism.processes)
-    torch.set_num_threads(threads)
-    # accelerate reads its place in the group from these.
-    os.environ |= {
-        "RANK": str(rank),
-        "WORLD_SIZE": str(parallelism.total),
-        "LOCAL_RANK": str(local_rank),
-        "LOCAL_WORLD_SIZE": str(parallelism.processes),
-        "OMP_NUM_THREADS": str(threads),
+def _meeting_in(scratch: Path) -> dict[str, Any]:
+    """Through a file, since torch's TCP store listens on every interface."""
+    os.environ["TORCH_DISABLE_SHARE_RDZV_TCP_STORE"] = "1"
+    os.environ.setdefault("GLOO_SOCKET_IFNAME", socket.if_nameindex()[0][1])  # The loopback.
+    return {
+        "rdzv_backend": "c10d",
+        "rdzv_endpoint": str(scratch / "rendezvous"),
+        "rdzv_configs": {"store_type": "file"},
+        "local_addr": "localhost",
     }
-    if alone:  # Nothing should listen beyond the loopback interface, which is the first.
-        os.environ.setdefault("GLOO_SOCKET_IFNAME", socket.if_nameindex()[0][1])
+
+
+def _meeting_of(machines: int) -> dict[str, Any]:
+    if missing := [name for name in RENDEZVOUS if name not in os.environ]:
+        raise UserError(f"train.machines={machines} needs {missing[0]} to be set")
+    address, port, rank = (os.environ[name] for name in RENDEZVOUS)
+    if rank not in map(str, range(machines)):
+        raise UserError(f"NODE_RANK should be 0 to {machines - 1}")
+    return {
+        "rdzv_backend": "static",
+        "rdzv_endpoint": f"[{address}]:{port}" if ":" in address else f"{address}:{port}",
+        "rdzv_configs": {"rank": int(rank)},
+    }
+
+
+def _worker(work: Callable[[], T], threads: int, group_file: Path | None) -> T:
+    rank, processes = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
+    os.environ["OMP_NUM_THREADS"] = str(max(1, threads))  # Or accelerate would choose its own.
+    torch.set_num_threads(max(1, threads))
     if rank:
         sys.stdout = open(os.devnull, "w")  # noqa: SIM115
     if torch.cuda.is_available():
-        torch.cuda.set_device(local_rank)
+        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
     distributed.init_process_group(
         "nccl" if torch.cuda.is_available() else "gloo",
         # Not a file:// address, whose escapes torch leaves in the path. Without one it is env://.
-        store=distributed.FileStore(str(scratch / "group"), parallelism.total) if alone else None,
+        store=distributed.FileStore(str(group_file), processes) if group_file else None,
         rank=rank,
-        world_size=parallelism.total,
+        world_size=processes,
     )
     try:
         result = work()
-    except (UserError, OSError) as error:
-        (scratch / f"{rank}.error").write_text(str(error))
-        raise
-    if local_rank == 0:
-        (scratch / "result").write_bytes(pickle.dumps(result))
+    except OSError as error:
+        raise UserError(str(error)) from None
     distributed.destroy_process_group()
+    return result
+
+
+def _cause_of(error: ChildFailedError) -> str:
+    """One process's failure breaks the others' connections, which say nothing of the cause."""
+    reports = [failure.message for failure in error.failures.values()]
+    messages = [each["message"] if isinstance(each, dict) else each for each in reports]
+    ours = f"{UserError.__name__}: "
+    causes = [message.removeprefix(ours) for message in messages if message.startswith(ours)]
+    return causes[0] if causes else f"training stopped: {messages[0].splitlines()[0]}"

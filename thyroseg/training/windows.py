@@ -6,8 +6,8 @@ Both are as narrow, so the stretch does not tell a model which it is looking at.
 import cv2
 import numpy as np
 
-from thyroseg.scans.frame import Box
-from thyroseg.scans.grid import resize_to_square
+from thyroseg.scans.box import Box
+from thyroseg.scans.resizing import resize_to_square
 
 NARROWEST, LOWEST = 0.3, 0.6
 MARGIN = 0.03

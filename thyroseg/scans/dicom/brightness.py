@@ -6,7 +6,7 @@ import numpy as np
 from pydicom import Dataset
 from pydicom.pixels import apply_color_lut
 
-from thyroseg.scans.depth import Scale
+from thyroseg.scans.depth import GreyScale
 from thyroseg.scans.dicom.decoding import decoded
 from thyroseg.scans.dicom.groups import holder_of
 
@@ -20,7 +20,7 @@ def displayed(dataset: Dataset, count: int, as_mask: bool) -> Iterator[np.ndarra
     if window and _fits(window, next(decoded(dataset, count))):
         frames = map(window.applied, frames)
     elif dataset.BitsAllocated > 8 or dataset.get("PixelRepresentation"):
-        frames = map(Scale.of(decoded(dataset, count), as_mask).applied, frames)
+        frames = map(GreyScale.of(decoded(dataset, count), as_mask).applied, frames)
     return (255 - pixels for pixels in frames) if kind == "MONOCHROME1" else frames
 
 
@@ -28,10 +28,10 @@ def _palette(dataset: Dataset) -> np.ndarray:
     """Its entries have 16 bits as a rule, of which some makers fill only 8."""
     indices = np.arange(2**dataset.BitsStored, dtype=f"u{dataset.BitsAllocated // 8}")
     colours = apply_color_lut(indices, dataset)[..., :3]
-    return Scale.of([colours], as_mask=True).applied(colours)
+    return GreyScale.of([colours], as_mask=True).applied(colours)
 
 
-def _window(dataset: Dataset) -> Scale | None:
+def _window(dataset: Dataset) -> GreyScale | None:
     """The first, in stored values."""
     window = holder_of(dataset, "FrameVOILUTSequence")
     if window.get("WindowCenter") is None or window.get("WindowWidth") is None:
@@ -41,11 +41,11 @@ def _window(dataset: Dataset) -> Scale | None:
     )
     rescale = holder_of(dataset, "PixelValueTransformationSequence")
     slope, intercept = rescale.get("RescaleSlope") or 1, rescale.get("RescaleIntercept") or 0
-    shown = Scale.of_window(centre, width)
-    return Scale((shown.black - intercept) / slope, shown.step / slope) if width > 1 else None
+    shown = GreyScale.of_window(centre, width)
+    return GreyScale((shown.black - intercept) / slope, shown.step / slope) if width > 1 else None
 
 
-def _fits(window: Scale, pixels: np.ndarray) -> bool:
+def _fits(window: GreyScale, pixels: np.ndarray) -> bool:
     """A converter's stock window, made for another depth, leaves the tissue black or white."""
     tissue = pixels[(pixels > pixels.min()) & (pixels < pixels.max()) & (pixels != pixels[0, 0])]
     if not tissue.size:

@@ -5,8 +5,9 @@ import math
 import numpy as np
 from pydicom import Dataset
 
+from thyroseg.scans.box import Box
 from thyroseg.scans.dicom.groups import holder_of
-from thyroseg.scans.frame import Box, Calibration, Spacing
+from thyroseg.scans.frame import Calibration, Spacing
 
 TWO_DIMENSIONAL, CENTIMETRES = 1, 3
 # M-mode, a spectrum and a waveform, as RegionSpatialFormat numbers them.

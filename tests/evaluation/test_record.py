@@ -1,0 +1,41 @@
+import json
+
+import pytest
+
+from tests.builders import FIXTURES
+from thyroseg.common.errors import UserError
+from thyroseg.evaluation.record import RunRecord
+from thyroseg.evaluation.summary import summarise
+from thyroseg.export.publishing import describe_run
+from thyroseg.reports.charts import diameter_agreement, learning_curves
+
+V1 = FIXTURES / "run_v1.json"
+
+
+def test_a_version_1_record_opens_whole():
+    record = RunRecord.read(V1)
+    assert record.model_dump(mode="json") == json.loads(V1.read_text())
+    assert summarise(record.scores["test"].images)["dice"] == record.scores["test"].metrics["dice"]
+    assert describe_run(record).training_data["dataset"] == "phantom"
+
+
+@pytest.mark.parametrize(
+    ("edit", "cause"),
+    [
+        (lambda text: text[:500], "not a whole run record"),
+        (lambda text: text.replace('"format":1', '"format":2'), "format 2 run record; upgrade"),
+    ],
+)
+def test_a_record_that_cannot_be_read_is_refused(tmp_path, edit, cause):
+    (tmp_path / "run.json").write_text(edit(V1.read_text()))
+    with pytest.raises(UserError, match=cause):
+        RunRecord.read(tmp_path / "run.json")
+
+
+def test_charts_show_the_records_numbers():
+    record = RunRecord.read(V1)
+    dice_line = learning_curves(record).axes[1].lines[0]
+    assert list(dice_line.get_ydata()) == [epoch.val_dice for epoch in record.training.history]
+    bias_line = diameter_agreement(record).axes[1].lines[0]
+    bias = record.scores["test"].metrics["diameter_bias_px"]
+    assert bias_line.get_ydata()[0] == pytest.approx(bias, abs=1e-4)

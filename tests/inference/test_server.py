@@ -1,0 +1,144 @@
+import base64
+import csv
+import io
+import shutil
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from fastapi.testclient import TestClient
+from PIL import Image
+
+from tests.builders import (
+    DARK_IS_NODULE,
+    PATIENT,
+    dicom,
+    dicom_bytes,
+    encoded,
+    simple_scan,
+    thyroseg,
+)
+from thyroseg import load_model
+from thyroseg.inference import upload
+from thyroseg.inference.server import create_app
+
+SCAN = encoded(simple_scan())
+
+
+@pytest.fixture(scope="module")
+def client():
+    with TestClient(
+        create_app(load_model(DARK_IS_NODULE)), base_url="http://127.0.0.1:8000"
+    ) as client:
+        yield client
+
+
+def post(client, content, name="a.png", **fields):
+    return client.post("/api/predict", files={"file": (name, content)}, data=fields)
+
+
+def test_the_answer_is_what_predict_writes(client, tmp_path):
+    loop = dicom_bytes(dicom(np.stack([simple_scan(), np.zeros((200, 240), np.uint8)])))
+    (tmp_path / "é.dcm").write_bytes(loop)
+    thyroseg(
+        "predict",
+        tmp_path / "é.dcm",
+        "--out",
+        tmp_path,
+        "--model",
+        DARK_IS_NODULE,
+        "--spacing",
+        "0.1",
+    )
+    response = post(client, loop, "é.dcm", spacing="0.1")
+    answer, table = response.json(), (tmp_path / "nodules.csv").read_bytes()
+    assert answer["csv"].encode() == table and PATIENT not in response.text
+    as_text = [
+        {key: "" if v is None else str(v) for key, v in row.items()} for row in answer["nodules"]
+    ]
+    assert as_text == list(csv.DictReader(io.StringIO(table.decode("utf-8-sig"))))
+    mask = base64.b64decode(answer["frames"][0]["mask"].partition(",")[2])
+    assert mask == (tmp_path / "masks/é_frame0001.png").read_bytes()
+
+
+def test_eight_clients_each_get_their_own_answer(client):
+    radii = range(15, 55, 5)
+    with ThreadPoolExecutor(8) as pool:
+        responses = pool.map(lambda radius: post(client, encoded(simple_scan(radius))), radii)
+    widths = [response.json()["nodules"][0]["width_px"] for response in responses]
+    assert widths == pytest.approx([2 * radius for radius in radii], abs=1)
+
+
+@pytest.mark.parametrize(
+    ("request_", "status", "reason"),
+    [
+        ({"files": {"file": ("a.png", b"")}}, 422, "empty"),
+        ({"files": {"file": ("a.png", SCAN[:500])}}, 422, "cut off"),
+        ({"files": {"file": ("a.png", b"<html>")}}, 422, "not a PNG"),
+        (
+            {"files": {"file": ("a", dicom_bytes(dicom(np.zeros((1001, 2, 2), np.uint8))))}},
+            422,
+            "1000 frames",
+        ),
+        ({"files": {"file": ("a.png", SCAN)}, "data": {"spacing": "wide"}}, 422, "millimetres"),
+        ({"files": {"scan": ("a.png", SCAN)}}, 400, "field named file"),
+        ({"files": [("file", ("a", SCAN)), ("file", ("b", SCAN))]}, 400, "more than one file"),
+        ({"json": {}}, 400, "multipart"),
+        (
+            {"content": b"x", "headers": {"content-type": "multipart/form-data; boundary=b"}},
+            400,
+            "malformed",
+        ),
+    ],
+)
+def test_a_bad_request_gets_a_plain_reason(client, request_, status, reason):
+    response = client.post("/api/predict", **request_)
+    assert response.status_code == status and reason in response.json()["detail"]
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"host": "localhost:8000", "origin": "http://localhost:8000"}, 200),
+        ({"host": "[::1]:9000"}, 200),
+        ({"host": "site.example:8000"}, 403),
+        ({"host": "site.example:8000", "origin": "http://site.example:8000"}, 403),
+        ({"host": "127.0.0.1.example"}, 403),
+        ({"host": "[broken"}, 403),
+        ({"origin": "https://site.example"}, 403),
+        ({"origin": "http://127.0.0.1:9000"}, 403),
+        ({"origin": "null"}, 403),
+    ],
+)
+def test_only_its_own_page_and_local_programs_are_answered(client, headers, status):
+    posted = client.post("/api/predict", files={"file": ("a.png", SCAN)}, headers=headers)
+    assert posted.status_code == client.get("/", headers=headers).status_code == status
+
+
+def test_rows_name_the_model_that_was_loaded_though_its_file_is_gone(tmp_path):
+    copy = Path(shutil.copy(DARK_IS_NODULE, tmp_path))
+    with TestClient(create_app(load_model(copy)), base_url="http://localhost") as client:
+        copy.unlink()
+        assert post(client, SCAN).json()["nodules"][0]["model"] == load_model(DARK_IS_NODULE).name
+
+
+def test_a_shared_server_answers_under_any_name():
+    with TestClient(create_app(load_model(DARK_IS_NODULE), local_only=False)) as shared:
+        assert post(shared, SCAN).status_code == 200
+
+
+def test_the_size_limit_holds_with_or_without_a_stated_length(client, monkeypatch):
+    monkeypatch.setattr(upload, "MAX_UPLOAD_MB", 1)
+    assert post(client, bytes(1_000_001)).status_code == 413
+    head = b'--b\r\nContent-Disposition: form-data; name="file"; filename="a"\r\n\r\n'
+    headers = {"content-type": "multipart/form-data; boundary=b"}
+    chunked = client.post("/api/predict", content=iter([head, bytes(1_000_001)]), headers=headers)
+    assert chunked.status_code == 413
+
+
+def test_a_large_upload_never_reaches_the_disk(client, monkeypatch):
+    monkeypatch.setattr(tempfile.SpooledTemporaryFile, "rollover", lambda _: pytest.fail("spooled"))
+    large = encoded(Image.fromarray(simple_scan()).resize((1500, 1200)), "BMP")
+    assert len(large) > 2**20 and post(client, large).status_code == 200

@@ -1,0 +1,60 @@
+"""What every model in the table must do."""
+
+import numpy as np
+import pytest
+import torch
+from safetensors.numpy import save_file
+
+from tests.builders import DARK_IS_NODULE, ROOT, small_settings
+from thyroseg import Model, load_model
+from thyroseg.bundle.description import Preprocessing
+from thyroseg.bundle.weights import segmenter_weights
+from thyroseg.export.publishing import checked_bundle
+from thyroseg.networks.segmenter import Segmenter, load_segmenter, weights_bytes
+from thyroseg.settings.models import ARCHITECTURES
+from thyroseg.training.initial_model import load_unpacked
+from thyroseg.training.objective import Objective
+
+MARKS = dict.fromkeys(("transunet", "uctransnet"), pytest.mark.slow)
+MODELS = [pytest.param(name, marks=MARKS.get(name, ())) for name in ARCHITECTURES]
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_model_trains_saves_loads_and_exports(name, store, tmp_path):
+    torch.manual_seed(0)
+    train = small_settings({"model": name, "loss": "bce_dice"}).train
+    settings = train.network
+    model = Segmenter(settings, [0.3] * settings.channels, [0.2] * settings.channels)
+    images, masks = (torch.tensor(store.samples[:4]) / 255).split(1, dim=1)
+
+    objective = Objective(model, train.recipe)
+    objective(images, masks, 1.0).backward()
+    # Some branches start scaled by zero, and get their gradient from the second step on.
+    torch.optim.SGD(model.parameters(), lr=0.01).step()
+    objective(images, masks, 1.0).backward()
+    without_gradient = [
+        key
+        for key, weight in model.named_parameters()
+        if weight.grad is None or not weight.grad.isfinite().all() or not weight.grad.any()
+    ]
+    assert without_gradient == []
+
+    (tmp_path / "weights").write_bytes(weights_bytes(model))
+    loaded = load_segmenter(settings, tmp_path / "weights")
+    with torch.no_grad():
+        expected = model.eval()(images)
+        assert expected.shape == (4, 1, 64, 64) and torch.equal(loaded(images), expected)
+
+    changes = {"preprocessing": Preprocessing(image_size=64), "mirror": False}
+    description = load_model(DARK_IS_NODULE).description.model_copy(update=changes)
+    bundle, _ = checked_bundle(loaded, description, store.samples[:1, 0])
+    exported = Model(bundle).probability(store.samples[3, 0])
+    np.testing.assert_allclose(exported, expected[3, 0].sigmoid(), atol=1e-4)
+    assert str(ROOT).encode() not in bundle.graph
+
+    save_file(segmenter_weights(bundle.graph), tmp_path / "unpacked")
+    with torch.no_grad():
+        for weight in loaded.parameters():
+            weight.zero_()
+        load_unpacked(loaded, tmp_path / "unpacked", "")
+        assert torch.equal(loaded(images), expected)

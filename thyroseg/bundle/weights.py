@@ -1,0 +1,27 @@
+"""A network's weights, read back from its ONNX graph."""
+
+import numpy as np
+import onnx
+from onnx.numpy_helper import to_array
+
+# A quantised weight NAME has its step for each output channel in NAME.scale.
+SCALE = ".scale"
+SEGMENTER = "segmenter."
+
+
+def float_constants(graph: bytes) -> dict[str, np.ndarray]:
+    """By name, quantised or not."""
+    stored = {t.name: to_array(t) for t in onnx.load_from_string(graph).graph.initializer}
+    quantised = {name for name, values in stored.items() if values.dtype == np.int8}
+    for name in quantised:
+        stored[name] = stored[name] * stored.pop(name + SCALE)
+    return stored
+
+
+def segmenter_weights(graph: bytes) -> dict[str, np.ndarray]:
+    """Under the names of the torch model's state."""
+    return {
+        name.removeprefix(SEGMENTER): values
+        for name, values in float_constants(graph).items()
+        if name.startswith(SEGMENTER)
+    }

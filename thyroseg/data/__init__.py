@@ -1,0 +1,1 @@
+"""TN3K, a user's folder and phantoms; their splits; the sample store. No torch."""

@@ -1,0 +1,98 @@
+"""From a user's folder to the raw data set, which gets tissue and no name, patient or tag."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from PIL import Image
+
+from thyroseg.common.atomic import atomic_file
+from thyroseg.common.errors import UserError, printable
+from thyroseg.data.folder.findings import SPLITS, Findings
+from thyroseg.data.folder.layout import find_pairs
+from thyroseg.data.folder.ledger import Place, add_to_ledger, read_ledger
+from thyroseg.data.folder.pairs import LabelledFrame
+from thyroseg.data.folder.splits import assign, without_leaks
+from thyroseg.data.folder.survey import PICTURE_DIGITS, Scan, Use, survey
+from thyroseg.data.folder.table import read_listings, without_skipped
+from thyroseg.data.raw import Manifest, Sample, write_manifest
+from thyroseg.scans.area import ScanArea, tissue_alone
+
+
+@dataclass(frozen=True)
+class Audit:
+    scans: list[Scan]
+    kept: dict[str, Place]
+    """By id."""
+    findings: Findings
+
+    @property
+    def samples(self) -> list[Sample]:
+        boxes = {scan.id: scan.box for scan in self.scans}
+        return [
+            Sample(id=name, split=place.split, fold=place.fold, file=f"{name}.png", box=boxes[name])
+            for name, place in self.kept.items()
+        ]
+
+    @property
+    def fingerprint(self) -> str:
+        """The ids stand for the pixels, so it is known without writing a file."""
+        lines = sorted(f"{name} {place}\n" for name, place in self.kept.items())
+        return hashlib.sha256("".join(lines).encode()).hexdigest()
+
+    def report(self) -> None:
+        """Raises if the folder has a problem."""
+        counts = Counter(map(str, self.kept.values()))
+        shares = ", ".join(f"{place}: {count}" for place, count in sorted(counts.items()))
+        print(f"usable scans: {len(self.kept)} ({shares or 'none'})", flush=True)
+        self.findings.report()
+
+    def lines_for(self, ids: list[str] | None) -> list[str]:
+        """An id is still found after its mask has been corrected."""
+        wanted = {name[:PICTURE_DIGITS]: name for name in ids or ()}
+        if unknown := wanted.keys() - {scan.picture for scan in self.scans}:
+            raise UserError(f"no scan in this folder has the id {wanted[min(unknown)]}")
+        return [
+            f"{scan.id}\t{self.kept.get(scan.id, 'left out')}\t{printable(scan.name)}"
+            for scan in self.scans
+            if not wanted or scan.picture in wanted
+        ]
+
+
+def audit_folder(root: Path, labels: Collection[int] | None, use: Use | None = None) -> Audit:
+    findings = Findings()
+    pairs = find_pairs(root, findings)
+    listings = read_listings(root, pairs, findings)
+    scans = survey(root, without_skipped(pairs, listings, findings), labels, findings, use)
+    # In the order of their content, renaming files changes nothing.
+    scans.sort(key=lambda scan: scan.id)
+    ledger = read_ledger()
+    assigned = assign(scans, listings, ledger, findings)
+    indices = without_leaks(scans, assigned, ledger, findings)
+    kept = {scans[index].id: assigned[index].place for index in indices}
+    if not findings.problems and len({p.fold for p in kept.values() if p.split == "trainval"}) < 2:
+        findings.problems[SPLITS].append(
+            "too few scans or patients to both train and validate; add more, or give each file "
+            "its patient and split in patients.csv"
+        )
+    return Audit(scans, kept, findings)
+
+
+def fetch_folder(raw: Path, root: Path, labels: Collection[int] | None) -> Manifest:
+    def write(name: str, labelled: LabelledFrame, area: ScanArea) -> None:
+        # The frame around the tissue often shows the patient's name.
+        blanked = tissue_alone(labelled.frame.grey, [area])
+        for kind, pixels in (("images", blanked), ("masks", labelled.mask)):
+            with atomic_file(raw / kind / f"{name}.png") as partial:  # Copies share a name.
+                Image.fromarray(pixels).save(partial, "PNG", compress_level=1)
+
+    audit = audit_folder(root, labels, write)
+    audit.report()
+    for name in {scan.id for scan in audit.scans} - audit.kept.keys():
+        for kind in ("images", "masks"):
+            (raw / kind / f"{name}.png").unlink()
+    add_to_ledger({name[:PICTURE_DIGITS]: place for name, place in audit.kept.items()})
+    credit = "the user's own scans and masks"
+    return write_manifest(raw, "folder", credit, audit.samples, audit.fingerprint)

@@ -1,0 +1,76 @@
+"""The layout that every source writes and every later stage reads."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from thyroseg.common.frozen import Frozen
+from thyroseg.scans.box import Box
+from thyroseg.scans.reading import read_own_mask, read_still
+from thyroseg.settings.fetch import FOLDS
+
+MANIFEST = "manifest.json"
+# A second data set inside the first, in the same layout, whose masks are of the gland.
+GLANDS = "glands"
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """Not a pydantic model, which would take five times the memory for each scan."""
+
+    id: str
+    split: Literal["trainval", "test"]
+    fold: int | None
+    """The fold that validates on it; None in the test split, and for a scan that only trains."""
+    file: str
+    """Its name in both `images/` and `masks/`."""
+    box: Box | None = None
+    """Its scan area, where the frame around it was blanked, as a second search could differ."""
+
+    def image(self, raw: Path) -> np.ndarray:
+        return read_still(raw / "images" / self.file)
+
+    def image_and_mask(self, raw: Path) -> tuple[np.ndarray, np.ndarray]:
+        return self.image(raw), read_own_mask(raw / "masks" / self.file)
+
+
+class Manifest(Frozen):
+    dataset: str
+    credit: str
+    fingerprint: str
+    samples: tuple[Sample, ...]
+
+
+def numbered_sample(split: Literal["trainval", "test"], index: int, extension: str) -> Sample:
+    """Folds go by position, which is TN3K's official rule."""
+    name = f"{split}-{index:04d}"
+    fold = index % FOLDS if split == "trainval" else None
+    return Sample(id=name, split=split, fold=fold, file=name + extension)
+
+
+def write_manifest(
+    raw: Path, dataset: str, credit: str, samples: list[Sample], fingerprint: str | None = None
+) -> Manifest:
+    fingerprint = fingerprint or _fingerprint_of_files(raw, samples)
+    manifest = Manifest(
+        dataset=dataset, credit=credit, fingerprint=fingerprint, samples=tuple(samples)
+    )
+    manifest.write(raw / MANIFEST, indent=None)
+    return manifest
+
+
+def _fingerprint_of_files(raw: Path, samples: list[Sample]) -> str:
+    digest, adapter = hashlib.sha256(), TypeAdapter(Sample)
+    for sample in samples:
+        digest.update(adapter.dump_json(sample, exclude_defaults=True))
+        for kind in ("images", "masks"):
+            digest.update((raw / kind / sample.file).read_bytes())
+    return digest.hexdigest()
+
+
+def read_manifest(raw: Path) -> Manifest:
+    return Manifest.read(raw / MANIFEST)

@@ -1,0 +1,89 @@
+"""The scores of one predicted mask."""
+
+from typing import Self
+
+import cv2
+import numpy as np
+
+from thyroseg.common.frozen import Frozen
+from thyroseg.evaluation.contours import contour_scores
+from thyroseg.scans.diameter import max_diameter
+
+MATCH_IOU = 0.5
+
+
+class ImageScore(Frozen):
+    id: str
+    pixels: int
+    true_px: int
+    predicted_px: int
+    overlap_px: int
+    hd95: float
+    nsd: float
+    true_nodules: int
+    predicted_nodules: int
+    diameters: tuple[tuple[float, float], ...]
+    """True and predicted maximum diameter of each matched nodule, in pixels."""
+
+    @classmethod
+    def of(cls, name: str, predicted: np.ndarray, truth: np.ndarray) -> Self:
+        hd95, nsd = contour_scores(predicted, truth)
+        predicted_count, predicted_labels = cv2.connectedComponents(predicted.view(np.uint8))
+        true_count, true_labels = cv2.connectedComponents(truth.view(np.uint8))
+        diameters = [
+            (max_diameter(true_labels == true_label), max_diameter(predicted_labels == label))
+            for label, true_label in _matches(predicted_labels, true_labels)
+        ]
+        return cls(
+            id=name,
+            pixels=truth.size,
+            true_px=int(truth.sum()),
+            predicted_px=int(predicted.sum()),
+            overlap_px=int((predicted & truth).sum()),
+            hd95=round(hd95, 4),
+            nsd=round(nsd, 6),
+            true_nodules=true_count - 1,
+            predicted_nodules=predicted_count - 1,
+            diameters=tuple((round(true, 2), round(found, 2)) for true, found in diameters),
+        )
+
+    @property
+    def dice(self) -> float:
+        return self._share(2 * self.overlap_px, self.true_px + self.predicted_px)
+
+    @property
+    def iou(self) -> float:
+        return self._share(self.overlap_px, self.true_px + self.predicted_px - self.overlap_px)
+
+    @property
+    def precision(self) -> float:
+        return self._share(self.overlap_px, self.predicted_px)
+
+    @property
+    def recall(self) -> float:
+        return self._share(self.overlap_px, self.true_px)
+
+    @property
+    def accuracy(self) -> float:
+        return 1 - (self.true_px + self.predicted_px - 2 * self.overlap_px) / self.pixels
+
+    @property
+    def nodule_share(self) -> float:
+        return self.true_px / self.pixels
+
+    def _share(self, part: int, whole: int) -> float:
+        """Two empty masks agree fully; one empty mask scores nothing."""
+        return part / whole if whole else float(self.true_px == self.predicted_px)
+
+
+def _matches(predicted_labels: np.ndarray, true_labels: np.ndarray) -> list[tuple[int, int]]:
+    """At IoU 0.5 a connected component can match only one other, so no assignment is needed."""
+    both = (predicted_labels > 0) & (true_labels > 0)
+    base = np.int64(true_labels.max()) + 1
+    pairs, overlaps = np.unique(
+        predicted_labels[both] * base + true_labels[both], return_counts=True
+    )
+    ours, theirs = np.divmod(pairs, base)
+    areas = np.bincount(predicted_labels.ravel())[ours] + np.bincount(true_labels.ravel())[theirs]
+    matched = overlaps >= MATCH_IOU * (areas - overlaps)
+    return list(zip(ours[matched].tolist(), theirs[matched].tolist(), strict=True))

@@ -1,0 +1,50 @@
+"""The run record: all that tables and figures need of one run, without data or weights."""
+
+import json
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import ValidationError
+
+from thyroseg.common.errors import UserError
+from thyroseg.common.frozen import Frozen
+from thyroseg.evaluation.image import ImageScore
+from thyroseg.training.log import TrainingLog
+
+Split = Literal["val", "test"]
+RECORD_FORMAT = 1
+
+
+class DataDescription(Frozen):
+    dataset: str
+    credit: str
+    fingerprint: str
+
+
+class SplitScores(Frozen):
+    metrics: dict[str, int | float]
+    images: tuple[ImageScore, ...]
+
+
+class RunRecord(Frozen):
+    format: int = RECORD_FORMAT
+    thyroseg_version: str
+    settings: dict[str, dict[str, Any]]
+    """By stage. Plain data, so that a record outlives changes to the settings classes."""
+    data: DataDescription
+    training: TrainingLog
+    scores: dict[Split, SplitScores]
+    """Of the best epoch's weights."""
+    milestones: dict[int, dict[Split, SplitScores]]
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            content = json.loads(path.read_bytes())
+            if content["format"] > RECORD_FORMAT:
+                raise UserError(
+                    f"{path} is a format {content['format']} run record; upgrade thyroseg"
+                )
+            return cls.model_validate(content)
+        except (ValidationError, ValueError, KeyError, TypeError):
+            raise UserError(f"{path} is not a whole run record") from None

@@ -1,0 +1,75 @@
+"""Scores a training run's weights, and makes its record."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from thyroseg.common.version import __version__
+from thyroseg.data.raw import read_manifest
+from thyroseg.evaluation.curves import PixelCurves
+from thyroseg.evaluation.record import DataDescription, RunRecord, Split, SplitScores
+from thyroseg.evaluation.split import Predictor, score_split, splits_to_score
+from thyroseg.networks.segmenter import Probabilities, Segmenter, load_segmenter
+from thyroseg.settings.evaluate import EvaluateSettings
+from thyroseg.settings.train import TrainSettings
+from thyroseg.training.device import place, start_accelerator
+from thyroseg.training.log import LOG, TrainingLog, weights_file
+
+Scores = dict[Split, SplitScores]
+Curves = dict[Split, PixelCurves]
+
+
+def evaluate_run(
+    model_folder: Path, raw: Path, train: TrainSettings, settings: EvaluateSettings, masks: Path
+) -> tuple[RunRecord, Curves]:
+    """Leaves the best weights' masks in `masks`, and other milestones' in subfolders."""
+
+    def score(milestone: int | None) -> tuple[Scores, Curves]:
+        segmenter = load_segmenter(train.network, weights_file(model_folder, milestone))
+        folder = masks / f"epoch_{milestone}" if milestone else masks
+        folder.mkdir(exist_ok=True)
+        return score_segmenter(segmenter, raw, train, settings, folder)
+
+    log = TrainingLog.read(model_folder / LOG)
+    scores, curves = score(None)
+    record = RunRecord(
+        thyroseg_version=__version__,
+        settings={
+            "train": train.model_dump(mode="json"),
+            "evaluate": settings.model_dump(mode="json"),
+        },
+        data=DataDescription(**read_manifest(raw).model_dump(exclude={"samples"})),
+        training=log,
+        scores=scores,
+        milestones={
+            epoch: scores if epoch == log.best_epoch else score(epoch)[0]
+            for epoch in log.milestones
+        },
+    )
+    return record, curves
+
+
+def score_segmenter(
+    segmenter: Segmenter,
+    raw: Path,
+    train: TrainSettings,
+    settings: EvaluateSettings,
+    masks: Path | None = None,
+) -> tuple[Scores, Curves]:
+    """In float32 on any device, as the exported model runs. The segmenter moves there."""
+    model, device = Probabilities(segmenter, settings.mirror), start_accelerator().device
+    place(model, device)
+
+    @torch.inference_mode()
+    def probabilities(pixels: np.ndarray) -> np.ndarray:
+        grey = torch.from_numpy(pixels).to(device)[:, None] / 255
+        return np.asarray(model(grey)[:, 0].cpu())
+
+    size = train.network.image_size
+    predictor = Predictor(probabilities, size, settings.threshold, settings.min_area)
+    scores: Scores = {}
+    curves: Curves = {}
+    for split, samples in splits_to_score(raw, train.fold, settings.test).items():
+        scores[split], curves[split] = score_split(predictor, samples, raw, split, masks)
+    return scores, curves

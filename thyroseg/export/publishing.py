@@ -1,0 +1,109 @@
+"""From a scored run to a bundle that is known to agree with the torch model."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from thyroseg.bundle.archive import Bundle
+from thyroseg.bundle.description import Description, Preprocessing
+from thyroseg.bundle.model import Model
+from thyroseg.common.atomic import atomic_file
+from thyroseg.common.errors import UserError
+from thyroseg.common.threads import in_threads
+from thyroseg.common.version import __version__
+from thyroseg.data.provenance import trained_on
+from thyroseg.data.store import Store
+from thyroseg.evaluation.record import RunRecord
+from thyroseg.evaluation.split import Predictor, score_split, splits_to_score
+from thyroseg.export.onnx_graph import to_onnx
+from thyroseg.export.quantisation import quantise
+from thyroseg.networks.segmenter import Probabilities, Segmenter
+from thyroseg.settings.export import ExportSettings
+from thyroseg.settings.train import TrainSettings
+
+TOLERANCE = 1e-3
+CHECKED_SCANS = 4
+MOST_DICE_LOST = 0.005
+
+
+def publish(
+    segmenter: Segmenter,
+    record: RunRecord,
+    settings: ExportSettings,
+    store: Store,
+    raw: Path,
+    target: Path,
+) -> None:
+    """Prints each step's outcome. `target` is replaced only by a bundle that passed."""
+    train = TrainSettings.model_validate(record.settings["train"])
+    checks = store.samples[list(store.index.folds[train.fold].val[:CHECKED_SCANS]), 0]
+    bundle, difference = checked_bundle(segmenter, describe_run(record), checks)
+    bundle, is_quantised = replace(bundle, trained_on=trained_on(train, store)), False
+    print(f"exported: within {difference:.1g} of the torch model", flush=True)
+    if settings.quantise:
+        small = with_own_scores(replace(bundle, graph=quantise(bundle.graph)), raw)
+        before, after = (each.description.scores["val"]["dice"] for each in (bundle, small))
+        if after >= before - MOST_DICE_LOST:
+            bundle, is_quantised = small, True
+            print(f"quantised: validation Dice {after:.4f}, from {before:.4f}")
+        else:
+            print(f"not quantised: validation Dice would fall from {before:.4f} to {after:.4f}")
+    with atomic_file(target) as partial:
+        bundle.write(partial, deflate=is_quantised)  # Floats hardly compress.
+    print(f"{target}: {target.stat().st_size / 1e6:.1f} MB")
+
+
+def checked_bundle(
+    segmenter: Segmenter, description: Description, checks: np.ndarray
+) -> tuple[Bundle, float]:
+    """With the largest difference in probability on `checks`, which are (N, S, S) uint8."""
+    model = Probabilities(segmenter, description.mirror).cpu().eval()
+    with torch.no_grad():
+        expected = model(torch.tensor(checks)[:, None] / 255)[:, 0].numpy()
+    bundle = Bundle(description, to_onnx(model, description.preprocessing.image_size))
+    difference = np.abs(_predictor_of(bundle).probabilities(checks) - expected).max()
+    if not difference <= TOLERANCE:
+        raise UserError(f"the ONNX model differs from the torch model by {difference:.2g}")
+    return bundle, float(difference)
+
+
+def with_own_scores(bundle: Bundle, raw: Path) -> Bundle:
+    """Scores its graph on the splits that its description has scores for."""
+    description, predictor = bundle.description, _predictor_of(bundle)
+    fold = int(description.training_data["fold"])
+    scores = {
+        split: score_split(predictor, samples, raw, split)[0].metrics
+        for split, samples in splits_to_score(raw, fold, "test" in description.scores).items()
+    }
+    return replace(bundle, description=description.model_copy(update={"scores": scores}))
+
+
+def _predictor_of(bundle: Bundle) -> Predictor:
+    model, description = Model(bundle), bundle.description
+
+    def probabilities(pixels: np.ndarray) -> np.ndarray:
+        return np.stack(list(in_threads(model.probability, pixels)))
+
+    return Predictor(probabilities, model.image_size, description.threshold, description.min_area)
+
+
+def describe_run(record: RunRecord) -> Description:
+    train, evaluate = record.settings["train"], record.settings["evaluate"]
+    return Description(
+        thyroseg_version=__version__,
+        model=train["network"]["name"],
+        encoder=train["network"]["encoder"],
+        parameters=record.training.parameters,
+        preprocessing=Preprocessing(image_size=train["network"]["image_size"]),
+        threshold=evaluate["threshold"],
+        min_area=evaluate["min_area"],
+        mirror=evaluate["mirror"],
+        training_data={
+            **record.data.model_dump(),
+            "fold": train["fold"],
+            "images": record.training.training_images,
+        },
+        scores={split: scores.metrics for split, scores in record.scores.items()},
+    )

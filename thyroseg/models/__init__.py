@@ -1,1 +1,0 @@
-"""The networks. Importing this package or its table loads no torch."""

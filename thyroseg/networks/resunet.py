@@ -1,0 +1,10 @@
+"""A U-Net on a ResNet encoder: our reading of paper B's ResUNet, which it does not define."""
+
+from torch import nn
+
+from thyroseg.networks.blocks.encoders import smp_network
+from thyroseg.settings.network import NetworkSettings
+
+
+def resunet(settings: NetworkSettings) -> nn.Module:
+    return smp_network("unet", settings)

@@ -1,0 +1,69 @@
+"""A network together with its input normalisation, and its weights file."""
+
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file, save
+from torch import Tensor, nn
+
+from thyroseg.settings.network import NetworkSettings
+
+
+def build_network(settings: NetworkSettings) -> nn.Module:
+    """From a normalised (B, channels, S, S) batch to (B, 1, S, S) logits."""
+    builder = getattr(import_module(f"thyroseg.networks.{settings.name}"), settings.builder)
+    network: nn.Module = builder(settings)
+    return network
+
+
+class Segmenter(nn.Module):
+    """(B, 1, S, S) grey in 0..1 to logits. The statistics are saved with the weights."""
+
+    mean: Tensor
+    std: Tensor
+
+    def __init__(
+        self, settings: NetworkSettings, mean: Sequence[float], std: Sequence[float]
+    ) -> None:
+        super().__init__()
+        self.network = build_network(settings)
+        self.register_buffer("mean", torch.tensor(mean).view(1, -1, 1, 1))
+        self.register_buffer("std", torch.tensor(std).view(1, -1, 1, 1))
+
+    def forward(self, grey: Tensor) -> Tensor:
+        return self.network(self.normalised(grey))
+
+    def normalised(self, grey: Tensor) -> Tensor:
+        """Three means broadcast the one grey channel to three."""
+        return (grey - self.mean) / self.std
+
+
+class Probabilities(nn.Module):
+    """What is evaluated and exported: optionally the mean over a scan and its mirror image."""
+
+    def __init__(self, segmenter: Segmenter, mirror: bool) -> None:
+        super().__init__()
+        self.segmenter = segmenter
+        self.mirror = mirror
+
+    def forward(self, grey: Tensor) -> Tensor:
+        if not self.mirror:
+            return self.segmenter(grey).sigmoid()
+        plain, mirrored = self.segmenter(torch.cat([grey, grey.flip(3)])).sigmoid().chunk(2)
+        return (plain + mirrored.flip(3)) / 2
+
+
+def weights_bytes(segmenter: nn.Module) -> bytes:
+    return save({name: value.cpu().contiguous() for name, value in segmenter.state_dict().items()})
+
+
+def load_segmenter(settings: NetworkSettings, weights: Path) -> Segmenter:
+    """On the CPU and in eval mode. Downloads nothing."""
+    placeholder = [1.0] * settings.channels
+    segmenter = Segmenter(
+        settings.model_copy(update={"pretrained": False}), placeholder, placeholder
+    )
+    segmenter.load_state_dict(load_file(weights))
+    return segmenter.eval()

@@ -1,0 +1,10 @@
+"""U-Net++ (Zhou et al.): nested, dense skips. Without deep supervision."""
+
+from torch import nn
+
+from thyroseg.networks.blocks.encoders import smp_network
+from thyroseg.settings.network import NetworkSettings
+
+
+def unetpp(settings: NetworkSettings) -> nn.Module:
+    return smp_network("unetplusplus", settings)

@@ -1,0 +1,1 @@
+"""A pipeline project as a whole: `thyroseg init` and `thyroseg check`. No torch."""

@@ -1,0 +1,119 @@
+"""The gate: prints the change in metrics as Markdown, and says why it should not be merged."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+from statistics import fmean
+from typing import Any, NamedTuple, Self
+
+from dvc.exceptions import DvcException
+from dvc.repo import Repo
+from pydantic import ValidationError
+
+from thyroseg.common.errors import UserError, printable
+from thyroseg.common.paths import METRICS, PARAMS, RECORD
+from thyroseg.evaluation.record import RunRecord
+from thyroseg.project.requirements import require_pinned_version
+from thyroseg.project.staleness import stale_causes
+from thyroseg.settings.params import read_params
+from thyroseg.settings.resolve import resolve
+
+VALIDATION = METRICS / "val.json"
+
+
+def check(base: str, tolerance: float) -> None:
+    require_pinned_version()
+    commit = _commit_of(base)
+    params = read_params(PARAMS)
+    try:
+        with Repo() as repo:
+            stale = stale_causes(repo, resolve(params), params.data.path)
+    except DvcException as error:
+        raise UserError(" ".join(str(error).split())) from None
+    old, new = _validation_dice(commit), _validation_dice(None)
+    failures = [
+        f"the metrics are missing: {VALIDATION} has no Dice {where}"
+        for dice, where in ((old, "at the base"), (new, "here"))
+        if dice is None
+    ]
+    print(f"## Metrics against {commit[:10]}\n")
+    if old is not None and new is not None:
+        failures += _compare(old, new, Validation.at(commit), Validation.at(None), tolerance)
+    if stale:
+        failures.append(f"the metrics are stale ({'; '.join(stale)}); run `dvc repro` and commit")
+    for failure in failures:
+        print(f"**Failed:** `` {printable(failure)} ``\n")
+    print(_diff(commit) if failures else f"**Passed.**\n\n{_diff(commit)}")
+    if failures:
+        raise UserError("; ".join(failures))
+
+
+def _commit_of(base: str) -> str:
+    found = _git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{base}^{{commit}}")
+    if not found:
+        raise UserError(f"git has no commit {base}; in a shallow clone, fetch it first")
+    return found.decode().strip()
+
+
+def _git(*arguments: str) -> bytes:
+    return subprocess.run(["git", *arguments], capture_output=True).stdout
+
+
+def _json_at(commit: str | None, path: Path) -> dict[str, Any]:
+    """In the workspace, without a commit. Empty where it is absent or damaged."""
+    try:
+        content = json.loads(
+            _git("show", f"{commit}:./{path.as_posix()}") if commit else path.read_bytes()
+        )
+    except (FileNotFoundError, ValueError):
+        return {}
+    return content if isinstance(content, dict) else {}
+
+
+def _validation_dice(commit: str | None) -> float | None:
+    dice = _json_at(commit, VALIDATION).get("dice")
+    return dice if isinstance(dice, int | float) and 0 <= dice <= 1 else None
+
+
+class Validation(NamedTuple):
+    data: str
+    dices: dict[tuple[str, int, int], float]
+    """By scan. TN3K's ids are only numbers, so its size and its mask's tell it too."""
+
+    @classmethod
+    def at(cls, commit: str | None) -> Self:
+        try:
+            record = RunRecord.model_validate(_json_at(commit, RECORD))
+        except ValidationError:
+            return cls("no run record", {})
+        data = f"{record.data.dataset} fold {record.settings['train']['fold']}"
+        images = record.scores["val"].images
+        return cls(data, {(each.id, each.pixels, each.true_px): each.dice for each in images})
+
+
+def _compare(
+    old: float, new: float, before: Validation, now: Validation, tolerance: float
+) -> list[str]:
+    """Where scans were added or taken away, only those that both runs scored are compared."""
+    shared = before.dices.keys() & now.dices.keys()
+    if before.data != now.data or len(shared) <= len(before.dices) / 2:
+        return [
+            f"the two were validated on different scans: {before.data} at the base and {now.data} "
+            f"here share {len(shared)} of the base's {len(before.dices)}"
+        ]
+    which = ""
+    if before.dices.keys() != now.dices.keys():
+        old, new = (round(fmean(side.dices[key] for key in shared), 5) for side in (before, now))
+        which = f" on the {len(shared)} scans that both scored"
+    change = round(new - old, 5)
+    print(
+        f"Validation Dice{which}: {old} to {new} ({change:+.5f}). The tolerance is {tolerance}.\n"
+    )
+    fell = not change >= -tolerance
+    return [f"validation Dice fell by {-change}, more than {tolerance}"] if fell else []
+
+
+def _diff(commit: str) -> str:
+    command = [sys.executable, "-m", "dvc", "metrics", "diff", commit[:10], "--md", "--all"]
+    return subprocess.run(command, capture_output=True, text=True).stdout

@@ -1,0 +1,87 @@
+"""`thyroseg init`: a new pipeline project, copied from the one that this package carries."""
+
+import shutil
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from thyroseg.common.errors import UserError
+from thyroseg.common.paths import BUNDLES, LOCAL_DATA, PARAMS, PIPELINE, VERSION_PIN
+from thyroseg.common.version import __version__
+from thyroseg.project.requirements import require_extra
+
+PACKAGE = Path(__file__).parents[1]
+COPIED = (
+    "params.yaml",
+    "stages",
+    ".dvc/config",
+    ".dvc/.gitignore",
+    ".dvcignore",
+    ".gitattributes",
+    ".github",
+    ".gitignore",
+)
+# DVC watches these, so they must exist even when unused. git ignores the rest of data/.
+PLACEHOLDERS = (BUNDLES / ".gitkeep", LOCAL_DATA / ".gitkeep")
+DEMO: dict[str, dict[str, object]] = {
+    "data": {"dataset": "phantom"},
+    "train": {"pretrained": False, "image_size": 64, "epochs": 12},
+}
+DEMO_ENCODER = "convnext_atto.d2_in1k"
+
+
+def init_project(folder: Path, demo: bool) -> bool:
+    """Returns whether the first commit was made, which git refuses without a name and an email."""
+    require_extra("train")
+    if not shutil.which("git"):
+        raise UserError("DVC needs git, which is not on the PATH")
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise UserError(f"{folder} exists and is not an empty folder")
+    # A wheel carries the files, renamed where DVC would run them; a checkout has them at its root.
+    in_wheel = (PACKAGE / "template").is_dir()
+    template = PACKAGE / "template" if in_wheel else PACKAGE.parent
+    (folder / ".dvc").mkdir(parents=True)
+    for name in COPIED:
+        if (template / name).is_dir():
+            shutil.copytree(
+                template / name, folder / name, ignore=shutil.ignore_patterns("__pycache__")
+            )
+        else:
+            shutil.copyfile(template / name, folder / name)
+    shutil.copyfile(template / ("dvc.yaml.in" if in_wheel else "dvc.yaml"), folder / PIPELINE)
+    for placeholder in PLACEHOLDERS:
+        (folder / placeholder).parent.mkdir(parents=True)
+        (folder / placeholder).touch()
+    (folder / VERSION_PIN).write_text(f"{__version__}\n", newline="\n")
+    _edit_yaml(folder / PIPELINE, _drop_library_files)
+    if demo:
+        _edit_yaml(folder / PARAMS, _use_phantoms)
+    subprocess.run(["git", "init", "--quiet"], cwd=folder, check=True)
+    subprocess.run(["git", "add", "--all"], cwd=folder, check=True)
+    subprocess.run(["git", "add", "--force", *PLACEHOLDERS], cwd=folder, check=True)
+    commit = ["git", "commit", "--quiet", "--message", "Start a thyroseg project"]
+    return subprocess.run(commit, cwd=folder, capture_output=True).returncode == 0
+
+
+def _drop_library_files(pipeline: Any) -> None:
+    """A project holds none of them. `configure` lists the installed ones."""
+    for stage in pipeline["stages"].values():
+        if "deps" in stage:
+            stage["deps"] = [dep for dep in stage["deps"] if not dep.startswith("thyroseg/")]
+
+
+def _use_phantoms(params: Any) -> None:
+    for section, values in DEMO.items():
+        params[section].update(values)
+    params["models"]["compact"]["encoder"] = DEMO_ENCODER
+
+
+def _edit_yaml(path: Path, edit: Callable[[Any], None]) -> None:
+    from ruamel.yaml import YAML  # Keeps the comments. It comes with the train extra.
+
+    yaml = YAML()
+    yaml.indent(sequence=4, offset=2)
+    content = yaml.load(path)
+    edit(content)
+    yaml.dump(content, path)

@@ -1,1 +1,0 @@
-"""`thyroseg check`: reviews a change by its metrics, without data or torch."""

@@ -1,0 +1,64 @@
+"""Whatever a program may hold a scan in, to frames."""
+
+from collections.abc import Iterator
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple, TypeAlias
+
+import numpy as np
+
+from thyroseg.scans.arrays import array_frames
+from thyroseg.scans.frame import Frame, UnreadableScan
+from thyroseg.scans.reading import read_frames
+
+if TYPE_CHECKING:
+    from pydicom import Dataset
+
+
+class OpenFile(NamedTuple):
+    """Its errors give the cause alone, since whoever opened it says which file it is."""
+
+    file: BinaryIO
+    name: str
+
+
+Source: TypeAlias = "str | PathLike[str] | np.ndarray | Dataset | OpenFile"
+
+
+def frames_of(source: Source) -> Iterator[Frame]:
+    if isinstance(source, OpenFile):
+        return read_frames(source.file, name=source.name)
+    if isinstance(source, str | PathLike):
+        return _file_frames(Path(source))
+    if isinstance(source, np.ndarray):
+        return array_frames(source)
+    from pydicom import Dataset  # Slow to import.
+
+    from thyroseg.scans.dicom import dataset_frames
+
+    if isinstance(source, Dataset):
+        return dataset_frames(source)
+    kind = type(source).__name__
+    raise TypeError(f"a scan is a path, a NumPy array or a pydicom data set, not {kind}")
+
+
+def name_of(source: Source) -> str | None:
+    if isinstance(source, OpenFile):
+        return source.name
+    return Path(source).name if isinstance(source, str | PathLike) else None
+
+
+def open_scan(path: Path) -> BinaryIO:
+    if path.is_dir():
+        raise UnreadableScan("a folder; give its files one at a time")
+    if not path.is_file():  # Opening a pipe would wait for ever.
+        raise UnreadableScan("not a regular file" if path.exists() else "no such file or folder")
+    return path.open("rb")
+
+
+def _file_frames(path: Path) -> Iterator[Frame]:
+    try:
+        with open_scan(path) as file:
+            yield from read_frames(file, name=path.name)
+    except UnreadableScan as cause:
+        raise type(cause)(f"{path}: {cause}") from None

@@ -1,0 +1,1 @@
+"""From `params.yaml` to validated, frozen settings for every stage. No torch."""

@@ -1,0 +1,174 @@
+"""From `params.yaml` to each stage's settings: the model's entry, its recipe, the overrides."""
+
+from pathlib import Path
+
+from thyroseg.common.errors import UserError
+from thyroseg.common.frozen import Frozen
+from thyroseg.common.paths import LOCAL_DATA, OWNED
+from thyroseg.settings.evaluate import EvaluateSettings
+from thyroseg.settings.export import ExportSettings
+from thyroseg.settings.fetch import FetchSettings
+from thyroseg.settings.init_from import resolve_init_from
+from thyroseg.settings.models import ARCHITECTURES, Architecture
+from thyroseg.settings.network import NetworkSettings
+from thyroseg.settings.params import AUTO, NONE, Params
+from thyroseg.settings.preprocess import PreprocessSettings
+from thyroseg.settings.train import Parallelism, Recipe, TrainSettings
+from thyroseg.settings.validation import require_one_of, typed_as, validated
+
+# A recipe's defaults for later stages. Changing them trains nothing again.
+AFTER_TRAINING = ("mirror", "quantise")
+
+
+class Settings(Frozen):
+    """One field for each stage that has settings."""
+
+    fetch: FetchSettings
+    preprocess: PreprocessSettings
+    train: TrainSettings
+    evaluate: EvaluateSettings
+    export: ExportSettings
+
+
+def resolve(params: Params) -> Settings:
+    require_one_of("model", params.model, ARCHITECTURES)
+    if params.model not in params.models:
+        raise UserError(f"params.yaml has no entry models.{params.model}")
+    architecture = ARCHITECTURES[params.model]
+    name = params.recipe_name
+    recipe, start = _recipe(params, name), None
+    if params.train.init_from != NONE:
+        data = params.data
+        start = resolve_init_from(params.train.init_from, params.model, data.dataset, data.fold)
+        if params.train.image_size == AUTO:
+            recipe = recipe.model_copy(update={"image_size": start.image_size})
+    if recipe.image_size % architecture.size_multiple:
+        below = recipe.image_size - recipe.image_size % architecture.size_multiple
+        raise UserError(
+            f"train.image_size={recipe.image_size}: {params.model} needs a multiple of "
+            f"{architecture.size_multiple}, such as {below} or {below + architecture.size_multiple}"
+        )
+    parallelism = Parallelism(processes=params.train.processes, machines=params.train.machines)
+    if recipe.batch_size < (smallest := architecture.smallest_batch * parallelism.total):
+        shared = f" in {parallelism.total} processes" if parallelism.total > 1 else ""
+        raise UserError(
+            f"train.batch_size={recipe.batch_size}: {params.model} needs {smallest} or more{shared}"
+        )
+    if recipe.mirror_consistency and architecture.needs_glands:
+        raise UserError(f"train.mirror_consistency does not work with {params.model}")
+    evaluate, export = dict(params.evaluate), dict(params.export)
+    for section, key in ((evaluate, "mirror"), (export, "quantise")):
+        if section.get(key) == AUTO:
+            section[key] = params.recipes[name].get(key, False)
+    fetch, network = _fetch(params, architecture), _network(params, architecture, recipe)
+    if start:
+        network = network.model_copy(update={"encoder": start.encoder})
+    return Settings(
+        fetch=fetch,
+        preprocess=PreprocessSettings(image_size=recipe.image_size),
+        train=TrainSettings(
+            network=network,
+            recipe=recipe,
+            sizes=_sizes(recipe, architecture),
+            fold=params.data.fold,
+            seed=params.train.seed,
+            init_from=start.point if start else None,
+            parallelism=parallelism,
+        ),
+        evaluate=validated(EvaluateSettings, evaluate, "evaluate."),
+        export=validated(ExportSettings, export, "export."),
+    )
+
+
+def require_runnable(settings: Settings) -> None:
+    """Not part of `resolve`, since a study still gives such a model its row."""
+    if settings.fetch.lacks_glands:
+        name = settings.train.network.name
+        raise UserError(f"model={name} needs gland masks, which a folder cannot give")
+
+
+def describe(params: Params, settings: Settings) -> str:
+    """`-S` stays in params.yaml for the next run, so say what is in force."""
+    train, recipe = settings.train, settings.train.recipe
+    overrides = {typed_as(key): value for key, value in params.recipe_overrides.items()}
+    if params.recipe != AUTO:
+        overrides["recipe"] = params.recipe
+    encoder = train.network.encoder
+    start = "pretrained" if train.network.pretrained else "from random weights"
+    start = f"from {train.init_from.bundle}" if train.init_from else start
+    if Path(params.data.path) != LOCAL_DATA and params.data.dataset != "folder":
+        overrides["data.path"] = f"{params.data.path} (unused without data.dataset=folder)"
+    return (
+        f"{params.model} ({f'{encoder}, ' if encoder else ''}{start}) on {params.data.dataset} "
+        f"fold {train.fold}, seed {train.seed}\n"
+        f"recipe {params.recipe_name}: {recipe.loss}, {recipe.epochs} epochs, "
+        f"{recipe.image_size} px\n"
+        f"overrides: {', '.join(f'{key}={value}' for key, value in overrides.items()) or 'none'}"
+    )
+
+
+def _fetch(params: Params, architecture: Architecture) -> FetchSettings:
+    data = params.data
+    if data.dataset != "folder":
+        phantoms = data.phantoms if data.dataset == "phantom" else None
+        return FetchSettings(
+            dataset=data.dataset, phantoms=phantoms, glands=architecture.needs_glands
+        )
+    if Path(data.path).resolve().is_relative_to(OWNED.resolve()):
+        raise UserError(f"data.path={data.path}: DVC deletes what is in {OWNED}; move the scans")
+    labels = data.label if isinstance(data.label, list) else [data.label]
+    if data.label != AUTO and not (labels and all(type(v) is int and 0 < v < 256 for v in labels)):
+        raise UserError(f"data.label={data.label}: should be auto, 1 to 255, or a list of those")
+    chosen = None if data.label == AUTO else tuple(labels)
+    return FetchSettings(
+        dataset="folder",
+        phantoms=None,
+        glands=architecture.needs_glands,
+        path=data.path,
+        labels=chosen,
+    )
+
+
+def _recipe(params: Params, name: str) -> Recipe:
+    overrides = params.recipe_overrides
+    fields = {
+        key: value for key, value in params.recipes[name].items() if key not in AFTER_TRAINING
+    }
+    recipe = validated(Recipe, fields | overrides, f"recipes.{name}.", overridden=overrides)
+    reachable = tuple(sorted({epoch for epoch in recipe.milestones if epoch <= recipe.epochs}))
+    if "milestones" in overrides and set(reachable) != set(recipe.milestones):
+        raise UserError(
+            f"train.milestones={list(recipe.milestones)}: the run ends at epoch {recipe.epochs}"
+        )
+    return recipe.model_copy(update={"milestones": reachable})
+
+
+def _network(params: Params, architecture: Architecture, recipe: Recipe) -> NetworkSettings:
+    where, options = f"models.{params.model}", params.models[params.model]
+    known = ["recipe", *architecture.switches, *(["encoder"] if architecture.encoders else [])]
+    if unknown := options.keys() - set(known):
+        raise UserError(f"{where}.{min(unknown)} is not an option; choose from {', '.join(known)}")
+    if architecture.encoders:
+        # What follows the dot names timm's weights, which only timm can check.
+        encoder = str(options.get("encoder")).partition(".")[0]
+        require_one_of(f"{where}.encoder", encoder, architecture.encoders)
+    for switch in architecture.switches:
+        if not isinstance(options.get(switch), bool):
+            raise UserError(f"{where}.{switch}={options.get(switch)}: choose from true, false")
+    return NetworkSettings(
+        name=params.model,
+        builder=architecture.builder,
+        image_size=recipe.image_size,
+        channels=3 if recipe.normalise == "imagenet" else 1,
+        pretrained=params.train.pretrained and bool(architecture.encoders),
+        encoder=options.get("encoder"),
+        switches={switch: options[switch] for switch in architecture.switches},
+        drop_path=recipe.drop_path,
+    )
+
+
+def _sizes(recipe: Recipe, architecture: Architecture) -> tuple[int, ...]:
+    if architecture.fixed_size:
+        return (recipe.image_size,)
+    step = architecture.size_multiple
+    return tuple(max(64, step * round(share * recipe.image_size / step)) for share in recipe.growth)

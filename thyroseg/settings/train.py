@@ -1,0 +1,96 @@
+"""What `train` reads, and the recipe that it comes from."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, StrictBool, field_validator
+
+from thyroseg.common.frozen import Frozen
+from thyroseg.settings.network import NetworkSettings
+
+Count = Annotated[int, Field(strict=True, gt=0)]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+PositiveFraction = Annotated[float, Field(gt=0, le=1)]
+START_WEIGHTS = "start.safetensors"
+LossName = Literal["bce", "dice", "bce_dice", "jaccard", "bce_jaccard"]
+
+
+class Augmentation(Frozen):
+    # Probabilities.
+    horizontal_flip: Fraction = 0
+    vertical_flip: Fraction = 0
+    close_up: Fraction = 0
+    nodule_free: Fraction = 0
+    erase_calipers: Fraction = 0
+    false_calipers: Fraction = 0
+    fade: Fraction = 0
+    # The largest change, drawn anew for each sample.
+    rotate_degrees: float = Field(default=0, ge=0, le=180)
+    zoom: float = Field(default=0, ge=0, lt=1)
+    shift: Fraction = 0
+    brightness: Fraction = 0
+    contrast: Fraction = 0
+    gamma: float = Field(default=0, ge=0, le=0.9)
+    noise: Fraction = 0
+    speckle: Fraction = 0
+    blur: float = Field(default=0, ge=0, le=0.05)
+    shading: Fraction = 0
+
+
+class Recipe(Frozen):
+    image_size: Annotated[Count, Field(ge=64, le=1024)]
+    growth: tuple[PositiveFraction, ...] = Field(default=(1,), min_length=1)
+    """The image size over equal parts of the run, as shares of `image_size`."""
+    normalise: Literal["dataset", "imagenet"]
+    loss: LossName
+    mirror_consistency: float = Field(default=0, ge=0)
+    """The weight of the disagreement between a scan's map and its mirror image's."""
+    epochs: Count
+    max_steps: Count | None = None
+    batch_size: Count
+    optimizer: Literal["adam", "adamw", "sgd"]
+    lr: PositiveFraction
+    encoder_lr_share: PositiveFraction = 1
+    """Applies to a pretrained encoder, and to the whole of a model that is fine-tuned."""
+    weight_decay: Fraction = 0
+    drop_path: float = Field(default=0, ge=0, lt=1)
+    """Stochastic depth in `compact`'s encoder."""
+    cpu_bf16: StrictBool = False
+    """Mixed precision on a CPU too, if it has the instructions."""
+    max_gradient_norm: float | None = Field(default=None, gt=0)
+    schedule: Literal["constant", "hold_then_decay", "polynomial"]
+    milestones: tuple[Count, ...] = ()
+    augment: Augmentation = Augmentation()
+
+    @field_validator("growth")
+    @classmethod
+    def _ends_at_full_size(cls, growth: tuple[float, ...]) -> tuple[float, ...]:
+        if growth[-1] != 1:
+            raise ValueError("should end at 1, the size at which the model is used")
+        return growth
+
+
+class StartingPoint(Frozen):
+    bundle: str
+    """A shipped model's name, or a path."""
+    sha256: str
+
+
+class Parallelism(Frozen):
+    processes: Count = 1
+    """On each machine."""
+    machines: Count = 1
+
+    @property
+    def total(self) -> int:
+        return self.processes * self.machines
+
+
+class TrainSettings(Frozen):
+    network: NetworkSettings
+    recipe: Recipe
+    sizes: tuple[int, ...]
+    """`recipe.growth` in pixels, as this network can take it."""
+    fold: int
+    seed: int
+    init_from: StartingPoint | None = None
+    parallelism: Parallelism = Parallelism()

@@ -1,0 +1,46 @@
+"""The model before its first step: random, on ImageNet's encoder, or another model's weights."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file
+from timm.data.constants import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
+
+from thyroseg.common.errors import UserError
+from thyroseg.data.store import Store
+from thyroseg.networks.segmenter import Segmenter
+from thyroseg.settings.train import START_WEIGHTS, TrainSettings
+
+
+def initial_model(settings: TrainSettings, store: Store, unpacked: Path) -> Segmenter:
+    torch.manual_seed(settings.seed)
+    fold = store.index.folds[settings.fold]
+    statistics: tuple[Sequence[float], Sequence[float]] = [fold.mean], [fold.std]
+    if settings.recipe.normalise == "imagenet":
+        statistics = IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
+    if not settings.init_from:
+        return Segmenter(settings.network, *statistics)
+    model = Segmenter(settings.network.model_copy(update={"pretrained": False}), *statistics)
+    setting = f"train.init_from={settings.init_from.bundle}"
+    load_unpacked(model, unpacked / START_WEIGHTS, setting)
+    return model
+
+
+def load_unpacked(model: Segmenter, weights: Path, setting: str) -> None:
+    """`setting` is how the user named the bundle that the weights came from."""
+    own = model.state_dict()
+    # A graph also holds buffers that a network makes for itself, such as Swin's window masks.
+    rebuilt = {name for name, _ in model.named_buffers()} - own.keys()
+    given = {name: values for name, values in load_file(weights).items() if name not in rebuilt}
+    # No prediction uses these, so a graph may lack them.
+    optional = ("num_batches_tracked", *getattr(model.network, "only_in_training", ()))
+    needed = {name for name in own if not any(part in name for part in optional)}
+    unfit = (needed - given.keys()) | (given.keys() - own.keys())
+    unfit |= {name for name in given.keys() & own.keys() if given[name].shape != own[name].shape}
+    if unfit:
+        raise UserError(
+            f"{setting} does not fit this network at {min(unfit)}: keep its options and its "
+            "recipe's `normalise`. If thyroseg 0.1.0 made it, export it again"
+        )
+    model.load_state_dict(own | given)
