@@ -9,13 +9,20 @@ from thyroseg.settings.resolve import resolve
 from thyroseg.training.initial_model import initial_model
 from thyroseg.training.trainer import Trainer
 
-DEFAULT, ATTO, RESNET, MONAI = "compact", "compact-atto", "smp-resnet34", "monai-unet"
-# All share the `quick` recipe, each at a learning rate that is usual for its kind.
+OURS, RESNET, RAPID_RESNET, MONAI = "rapid", "smp-resnet34", "smp-resnet34-rapid", "monai-unet"
+PLAIN: dict[str, object] = {"recipe": "quick", "train.image_size": 128, "recipes.quick.growth": [1]}
+# Each peer has a learning rate that is usual for its kind.
 OVERRIDES: dict[str, dict[str, object]] = {
-    DEFAULT: {},
-    ATTO: {"models.compact.encoder": "convnext_atto.d2_in1k", "train.lr": 0.002},
-    RESNET: {"model": "resunet", "recipe": "quick", "recipes.quick.encoder_lr_share": 1},
-    MONAI: {"model": "unet", "recipe": "quick", "train.lr": 0.002},
+    OURS: {"recipe": "rapid", "models.compact.encoder": "convnext_atto.d2_in1k"},
+    RESNET: PLAIN | {"model": "resunet", "recipes.quick.encoder_lr_share": 1},
+    RAPID_RESNET: {
+        "model": "resunet",
+        "recipe": "rapid",
+        "train.lr": 0.001,
+        "recipes.rapid.encoder_lr_share": 1,
+        "recipes.rapid.frozen": ["model.conv1", "model.bn1", "model.layer1"],
+    },
+    MONAI: PLAIN | {"model": "unet", "train.lr": 0.002},
 }
 
 
@@ -26,4 +33,4 @@ def trainer_of(name: str, store: Store, overrides: dict[str, object]) -> Trainer
     model = initial_model(settings, store, UNPACKED)
     if name == MONAI:
         model.network = UNet(2, 1, 1, (16, 32, 64, 128, 256), (2, 2, 2, 2), num_res_units=2)
-    return Trainer.assemble(model, settings, store)
+    return Trainer(model, settings, store, UNPACKED)

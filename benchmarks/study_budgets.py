@@ -44,7 +44,7 @@ def step_and_validation_seconds(settings: TrainSettings) -> tuple[float, float]:
     images = torch.rand(recipe.batch_size, 1, SMALL, SMALL)
 
     def step() -> None:
-        objective(images, images.round(), 1.0).backward()
+        objective(images, images.round(), torch.ones(())).backward()
         optimizer.step()
         optimizer.zero_grad()
 

@@ -1,26 +1,25 @@
-"""The training loop's images a second, beside those of the bare model on one batch in memory.
+"""Training's images a second over whole epochs, beside the bare step's on one batch in memory.
 
-python -m benchmarks.throughput compact --recipe accurate    # after `preprocess` at that size
-python -m benchmarks.throughput swin_attn --steps 100 --compile    # on a GPU
+python -m benchmarks.throughput swin_attn    # after `preprocess` at the recipe's size
+python -m benchmarks.throughput compact --recipe shipped --steps 5    # short epochs, for a CPU
 """
 
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
-from statistics import median
-from typing import Annotated
 
 import torch
 import typer
+from torch import Tensor
 
 from benchmarks.contenders import trainer_of
 from thyroseg.common import paths
 from thyroseg.data.store import Store
-from thyroseg.training.batches import images_and_masks
+from thyroseg.settings.params import read_params
+from thyroseg.training.cuda_graph import PLAIN_CALLS, Captured
 from thyroseg.training.trainer import Trainer
 
-ROUNDS, WARM_UP_STEPS = 3, 2
+TIMED_EPOCHS = 3
 
 
 def now() -> float:
@@ -30,7 +29,7 @@ def now() -> float:
 
 
 def seconds_each(work: Callable[[], object], repeats: int) -> float:
-    for _ in range(WARM_UP_STEPS):
+    for _ in range(PLAIN_CALLS + 1):
         work()
     started = now()
     for _ in range(repeats):
@@ -38,50 +37,50 @@ def seconds_each(work: Callable[[], object], repeats: int) -> float:
     return (now() - started) / repeats
 
 
-def loop_step_seconds(trainer: Trainer) -> float:
-    times: list[float] = []
-    steps = len(trainer.plan.steps_of(1))
+def shortened(store: Store, rows: int) -> Store:
+    """Its first fold keeps `rows` training scans, and as large a share of its validation scans."""
+    fold = store.index.folds[0]
+    val = fold.val[: max(1, rows * len(fold.val) // len(fold.train))]
+    short = fold.model_copy(update={"train": fold.train[:rows], "val": val})
+    store.index = store.index.model_copy(update={"folds": (short,)})
+    return store
 
-    def after_step(_: int) -> None:
-        times.append(now() if len(times) + 1 in (WARM_UP_STEPS, steps) else 0)
 
-    replace(trainer, val_rows=trainer.val_rows[:1]).run_epoch(1, after_step)
-    return (times[-1] - times[WARM_UP_STEPS - 1]) / (steps - WARM_UP_STEPS)
+def scan_seconds(trainer: Trainer, repeats: int) -> float:
+    @torch.no_grad()
+    def logits(scan: Tensor) -> Tensor:
+        with trainer.accelerator.autocast():
+            return trainer.model.eval()(scan)
+
+    size, device = trainer.recipe.image_size, trainer.device
+    scan = torch.rand(1, 1, size, size, device=device)
+    run = Captured(logits, device) if device.type == "cuda" else logits
+    return seconds_each(lambda: run(scan), repeats)
 
 
 def main(
-    model: str,
-    recipe: str = "auto",
-    steps: int = 8,
-    compiled: Annotated[bool, typer.Option("--compile")] = False,
-    processed: Path = paths.PROCESSED,
+    model: str, recipe: str = "auto", steps: int | None = None, processed: Path = paths.PROCESSED
 ) -> None:
-    full_size = {f"recipes.{name}.growth": [1] for name in ("quick", "accurate")}
-    short = {"recipe": recipe, "train.max_steps": WARM_UP_STEPS + steps, "train.pretrained": False}
-    trainer = trainer_of(model, Store(processed), full_size | short)
-    if compiled:
-        trainer.model.compile()
+    own = read_params(paths.PARAMS).model_copy(update={"model": model, "recipe": recipe})
+    overrides: dict[str, object] = {"recipe": recipe, "train.healthy": 0, "train.pretrained": False}
+    if "growth" in (fields := own.recipes[own.recipe_name]):
+        overrides[f"recipes.{own.recipe_name}.growth"] = [1]
+    store = shortened(Store(processed), steps * fields["batch_size"]) if steps else Store(processed)
+    trainer = trainer_of(model, store, overrides)
+    print(f"{model} at {trainer.recipe.image_size} px on {trainer.hardware}")
+
+    epochs = trainer.epochs_from(1, lambda _: None)
+    next(epochs)  # It compiles.
+    started = now()
+    for _ in range(TIMED_EPOCHS):
+        next(epochs)
+    whole = TIMED_EPOCHS * len(trainer.plan.rows) / (now() - started)
+
     batch = torch.stack([trainer.samples[request] for request in trainer.plan.batches_of(1)[0]])
-    images, masks = images_and_masks(batch, trainer.accelerator.device)
-
-    def bare_step() -> None:
-        with trainer.cpu_autocast():
-            loss = trainer.objective(images, masks, 1.0)
-        trainer.accelerator.backward(loss)
-        trainer.optimizer.step()
-        trainer.optimizer.zero_grad()
-
-    rounds = []
-    for _ in range(ROUNDS):
-        trainer.model.train()
-        rounds.append((seconds_each(bare_step, steps), loop_step_seconds(trainer)))
-    bare, loop = (len(batch) / median(seconds) for seconds in zip(*rounds, strict=True))
-    print(f"{model} at {images.shape[-1]} px on {trainer.hardware}")
-    print(f"bare: {bare:.1f} images/s; the loop: {loop:.1f} images/s, {loop / bare:.0%}")
-    trainer.model.eval()
-    with torch.no_grad(), trainer.accelerator.autocast():
-        seconds = seconds_each(lambda: trainer.model(images[:1]), steps)
-    print(f"one image through torch: {1000 * seconds:.1f} ms")
+    trainer.model.train()
+    bare = len(batch) / seconds_each(lambda: trainer.step(0, batch), steps or 100)
+    print(f"bare step: {bare:.1f} images/s; whole epochs, with validation: {whole:.1f} images/s")
+    print(f"one scan through torch: {1000 * scan_seconds(trainer, steps or 100):.1f} ms")
 
 
 if __name__ == "__main__":

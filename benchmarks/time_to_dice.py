@@ -8,36 +8,37 @@ Each network therefore gets whole runs of growing length, and only the first tha
 
 import time
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
-from benchmarks.contenders import ATTO, DEFAULT, MONAI, RESNET, trainer_of
+from benchmarks.contenders import MONAI, OURS, RAPID_RESNET, RESNET, trainer_of
 from thyroseg.common import paths
 from thyroseg.data.store import Store
 
-TARGET, SIZE = 0.78, 128
-RUN_LENGTHS = {DEFAULT: (1, 2, 4), ATTO: (2, 4, 8), RESNET: (3, 6, 12), MONAI: (30,)}
+TARGET = 0.78
+RUN_LENGTHS = {OURS: (2, 3, 4), RESNET: (3, 6), RAPID_RESNET: (3, 4, 6), MONAI: (30,)}
 
 
 def arrives(name: str, store: Store, epochs: int) -> bool:
-    one_size = {"train.image_size": SIZE, "recipes.quick.growth": [1]}
-    trainer = trainer_of(name, store, one_size | {"train.epochs": epochs})
+    trainer = trainer_of(name, store, {"train.epochs": epochs})
     started, best = time.perf_counter(), 0.0
-    for epoch in range(1, epochs + 1):
-        best = max(best, trainer.run_epoch(epoch, lambda _: None).val_dice)
-        if best >= TARGET:
+    for result in trainer.epochs_from(1, lambda _: None):
+        if (best := max(best, result.val_dice)) >= TARGET:
             break
     print(
-        f"{name}: Dice {best:.3f} after {epoch} of {epochs} epochs, "
+        f"{name}: Dice {best:.3f} after {result.epoch} of {epochs} epochs, "
         f"{time.perf_counter() - started:.0f} s on {trainer.hardware}",
         flush=True,
     )
     return best >= TARGET
 
 
-def main(processed: Path = paths.PROCESSED) -> None:
-    for name, lengths in RUN_LENGTHS.items():
-        if not any(arrives(name, Store(processed), epochs) for epochs in lengths):
+def main(
+    names: Annotated[list[str] | None, typer.Argument()] = None, processed: Path = paths.PROCESSED
+) -> None:
+    for name in names or RUN_LENGTHS:
+        if not any(arrives(name, Store(processed), epochs) for epochs in RUN_LENGTHS[name]):
             print(f"{name} did not reach {TARGET}")
 
 

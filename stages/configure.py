@@ -2,12 +2,13 @@ from pathlib import Path
 
 from stages.command import run
 from thyroseg.common import paths
-from thyroseg.data.folder.links import state_behind_links
 from thyroseg.data.folder.privacy import require_outside_git
+from thyroseg.data.unwatched import state_of_unwatched_files
 from thyroseg.project.requirements import require_pinned_version
 from thyroseg.project.stage_inputs import stage_inputs
 from thyroseg.settings.params import read_params
-from thyroseg.settings.resolve import describe, require_runnable, resolve
+from thyroseg.settings.resolve import require_runnable, resolve
+from thyroseg.settings.summary import describe
 
 
 def configure() -> None:
@@ -16,14 +17,13 @@ def configure() -> None:
     params = read_params(paths.PARAMS)
     settings = resolve(params)
     require_runnable(settings)
-    folder = Path(settings.fetch.path) if settings.fetch.path else None
-    if folder:
-        require_outside_git(folder)
+    if settings.fetch.path:
+        require_outside_git(Path(settings.fetch.path))
     print(describe(params, settings))
     for path, content in stage_inputs(settings).items():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
-    paths.LINKS.write_text(state_behind_links(folder) if folder else "no folder")
+    paths.LINKS.write_text(state_of_unwatched_files(settings.fetch))
 
 
 if __name__ == "__main__":

@@ -2,15 +2,15 @@ from stages.command import run
 from thyroseg.common import paths
 from thyroseg.common.atomic import atomic_folder
 from thyroseg.data.store import Store
-from thyroseg.data.unpacking import unpack_start
+from thyroseg.data.unpacking import unpack_other_models
 from thyroseg.settings.train import TrainSettings
 
 
 def unpack() -> None:
-    """Take the weights out of the bundle that the run starts from, if there is one."""
+    """Take the weights out of the bundles that the run starts from or learns from."""
     settings = TrainSettings.read(paths.settings_of("train"))
     with atomic_folder(paths.UNPACKED) as folder:
-        unpack_start(settings, Store(paths.PROCESSED), folder)
+        unpack_other_models(settings, Store(paths.PROCESSED), folder)
 
 
 if __name__ == "__main__":

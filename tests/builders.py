@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 
 from thyroseg.cli import app
 from thyroseg.data.anatomy import make_phantom
-from thyroseg.data.unpacking import unpack_start
+from thyroseg.data.unpacking import unpack_other_models
 from thyroseg.settings.params import Params
 from thyroseg.settings.resolve import resolve
 
@@ -25,6 +25,7 @@ FIXTURES = ROOT / "tests" / "fixtures"
 DARK_IS_NODULE = FIXTURES / "bundle_v1.thyroseg"
 PATIENT = "Secret^Patient"
 ATTO = "convnext_atto.d2_in1k"
+DINO_S = "vit_small_patch14_dinov2.lvd142m"
 SWIN_T = "swin_tiny_patch4_window7_224.ms_in1k"
 
 
@@ -49,6 +50,7 @@ def small_settings(overrides=None):
         "train.image_size": 64,
         "models.compact.encoder": ATTO,
         "models.swin_attn.encoder": SWIN_T,
+        "models.dino.encoder": DINO_S,
     }
     return settings_with(small | (overrides or {}))
 
@@ -57,7 +59,7 @@ def trained(settings, store, folder, code=""):
     """The unpack and train stages, with their outputs in `folder`."""
     from thyroseg.training import checkpoints, loop  # Most tests do without torch.
 
-    unpack_start(settings, store, folder)
+    unpack_other_models(settings, store, folder)
     resume = folder / "resume" / checkpoints.run_key(settings, store, code)
     return loop.train(settings, store, loop.Folders(folder, resume, folder / "model"))
 

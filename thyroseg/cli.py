@@ -184,8 +184,11 @@ def study(
         typer.Argument(metavar="NAME...", help="losses, networks, epochs, benchmark or ablation."),
     ],
     budget: Annotated[
-        Literal["cpu", "paper"],
-        typer.Option(help="About 10 minutes a run on two cores, or the papers' full recipes."),
+        Literal["cpu", "gpu", "paper"],
+        typer.Option(
+            help="cpu: 10 minutes a run on two cores. gpu: the papers' recipes on fold 0. "
+            "paper: with five folds and 800 epochs."
+        ),
     ] = "cpu",
     jobs: Annotated[int, typer.Option(min=1, help="Runs at a time; they share the cores.")] = 1,
     dry_run: Annotated[
@@ -205,6 +208,24 @@ def study(
         succeeded = run_studies(names, budget, jobs, dry_run, no_run)
     if not succeeded:
         raise typer.Exit(1)
+
+
+@command
+def distil(
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", "-S", metavar="KEY=VALUE", help="For all four runs. Repeatable."),
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the DVC commands.")] = False,
+) -> None:
+    """Train the shipped models' two teachers and two students, into bundles/distilled."""
+    from thyroseg.project.requirements import require_project
+
+    with errors_as_one_line():
+        require_project()
+        from thyroseg.studies import distilling
+
+        distilling.distil(settings or [], dry_run)
 
 
 @command

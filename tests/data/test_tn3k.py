@@ -8,12 +8,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
-from tests.builders import encoded, write_files
+from tests.builders import ellipse, encoded, phantom, write_files
 from thyroseg.common.atomic import atomic_folder
 from thyroseg.common.errors import UserError
 from thyroseg.data import tn3k as source
-from thyroseg.data.raw import numbered_sample
+from thyroseg.data.raw import numbered_sample, read_manifest
 
 
 def jpeg(level, side=32):
@@ -157,3 +158,33 @@ def test_tg3k_comes_from_the_same_zip_when_a_model_needs_it(copy, tmp_path, monk
     assert len(list((tmp_path / "both/glands/masks").iterdir())) == 3
     assert with_glands == source.fetch_tn3k(tmp_path / "one")
     assert not (tmp_path / "one/glands").exists()
+
+
+def test_healthy_scans_are_every_fifth_of_tg3ks_early_frames(copy, tmp_path, monkeypatch):
+    monkeypatch.setattr(source, "GLANDS_COUNT", 14)
+    monkeypatch.setattr(source, "HEALTHY_FRAMES", slice(0, 9, source.HEALTHY_FRAMES.step))
+    with pytest.raises(UserError, match="needs HEALTHY_PATH or TG3K"):
+        source.fetch_tn3k(tmp_path / "lacking", healthy=True)
+    for kind in ("image", "mask"):
+        frames = {f"thyroid-{kind}/{index:04d}.jpg": phantom(index).image for index in range(14)}
+        write_files(copy.parent / "tg3k", frames)
+    monkeypatch.setenv(
+        "TN3K_PATH", shutil.make_archive(tmp_path / "all", "zip", tmp_path / "given")
+    )
+    source.fetch_tn3k(tmp_path / "raw", healthy=True)
+    manifest = read_manifest(tmp_path / "raw/healthy")
+    for sample, index in zip(manifest.samples, (0, 5), strict=True):
+        error = sample.image(tmp_path / "raw/healthy").astype(int) - phantom(index).image
+        assert np.abs(sample.box.of(error)).mean() < 3
+    assert "Wunderling" in manifest.credit
+
+
+def test_the_authors_rule_keeps_a_masks_peak_and_is_other_data(copy, tmp_path):
+    drawn = ellipse((32, 32), (15, 16), (11, 8))
+    file = write_files(copy, {"test-mask/0001.jpg": drawn * np.uint8(255)}) / "test-mask/0001.jpg"
+    half, peak = (source.fetch_tn3k(tmp_path / str(p), peak_masks=p) for p in (False, True))
+    levels = np.asarray(Image.open(file), np.float32)
+    theirs = (levels / levels.max()).astype(np.uint8) > 0
+    np.testing.assert_array_equal(peak.samples[-1].image_and_mask(tmp_path / "True")[1], theirs)
+    np.testing.assert_array_equal(half.samples[-1].image_and_mask(tmp_path / "False")[1], drawn)
+    assert theirs.sum() < drawn.sum() and half.fingerprint != peak.fingerprint

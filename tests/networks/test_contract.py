@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 import torch
-from safetensors.numpy import save_file
 
 from tests.builders import DARK_IS_NODULE, ROOT, small_settings
 from thyroseg import Model, load_model
@@ -39,7 +38,7 @@ def test_model_trains_saves_loads_and_exports(name, store, tmp_path):
     ]
     assert without_gradient == []
 
-    (tmp_path / "weights").write_bytes(weights_bytes(model))
+    (tmp_path / "weights").write_bytes(weights_bytes(model.state_dict()))
     loaded = load_segmenter(settings, tmp_path / "weights")
     with torch.no_grad():
         expected = model.eval()(images)
@@ -52,9 +51,9 @@ def test_model_trains_saves_loads_and_exports(name, store, tmp_path):
     np.testing.assert_allclose(exported, expected[3, 0].sigmoid(), atol=1e-4)
     assert str(ROOT).encode() not in bundle.graph
 
-    save_file(segmenter_weights(bundle.graph), tmp_path / "unpacked")
+    unpacked = {key: torch.tensor(each) for key, each in segmenter_weights(bundle.graph).items()}
     with torch.no_grad():
         for weight in loaded.parameters():
             weight.zero_()
-        load_unpacked(loaded, tmp_path / "unpacked", "")
+        load_unpacked(loaded, unpacked, "")
         assert torch.equal(loaded(images), expected)

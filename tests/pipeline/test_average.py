@@ -49,11 +49,8 @@ def test_a_fine_tuned_run_is_averaged_with_its_start(project, tmp_path, monkeypa
     assert description.scores["val"]["dice"] == pytest.approx(scored["dice"], abs=0.001)
     assert run(project, "git diff") == changed
 
-    assert (
-        len(read_bundle(AVERAGED).trained_on)
-        == 2 * len(read_bundle(START).trained_on)
-        == 2 * 26 * BYTES
-    )
+    assert read_bundle(AVERAGED).trained_on == read_bundle(START).trained_on
+    assert len(read_bundle(START).trained_on) == 26 * BYTES
 
     START.write_bytes(START.read_bytes() + b"\0")
     assert "has changed since the last run" in refusal()

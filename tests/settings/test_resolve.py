@@ -4,7 +4,8 @@ import yaml
 from tests.builders import ROOT, params_with, settings_with
 from thyroseg.common.errors import UserError
 from thyroseg.settings.params import read_params
-from thyroseg.settings.resolve import describe, require_runnable, resolve
+from thyroseg.settings.resolve import require_runnable, resolve
+from thyroseg.settings.summary import describe
 
 
 @pytest.fixture
@@ -36,6 +37,12 @@ def read(tmp_path):
         ({"train.image_size": 200}, "multiple of 32, such as 192 or 224"),
         ({"train.image_size": 224, "model": "swin_mlp"}, "multiple of 64"),
         ({"train.batch_size": 2, "model": "deeplabv3plus"}, "needs 3 or more"),
+        ({"train.teachers": "fast"}, "train.teachers=fast: should be a list"),
+        ({"train.teachers": ["/elsewhere.thyroseg"]}, "or a bundle in bundles/"),
+        ({"train.teachers": ["fast"], "data.fold": 1}, "that fold 1 validates on"),
+        ({"train.teachers": ["fast"], "model": "trfe"}, "teachers does not work with trfe"),
+        ({"train.healthy": 256}, "train.healthy=256: .*less than or equal to 1"),
+        ({"data.mask_cut": "peak", "data.dataset": "phantom"}, "for TN3K alone"),
         ({"evaluate.threshold": 1.5}, "evaluate.threshold=1.5"),
         ({"evaluate.mirror": "maybe"}, "evaluate.mirror=maybe"),
         ({"models.compact.encoder": "vgg"}, "encoder=vgg: choose from convnext_atto"),

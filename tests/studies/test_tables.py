@@ -105,7 +105,7 @@ def test_table_1_has_the_encoders_own_shapes(size):
     ]
 
 
-@pytest.mark.parametrize("budget", ["cpu", "paper"])
+@pytest.mark.parametrize("budget", ["cpu", "gpu", "paper"])
 def test_dry_run_lines_give_each_runs_settings_whatever_was_left_in_params(project, budget):
     wanted = [run for name in BUILT_IN for row in runs_of(name, budget).values() for run in row]
     left_over = {"loss": "jaccard", "train.lr": 0.5, "data.fold": 3, "evaluate.test": False}
@@ -116,7 +116,8 @@ def test_dry_run_lines_give_each_runs_settings_whatever_was_left_in_params(proje
     given = [settings_with(left_over | {k: yaml.safe_load(v) for k, v in line}) for line in typed]
     distinct = {run.settings.model_dump_json() for run in wanted if not run.needs_tg3k}
     assert sorted(each.model_dump_json() for each in given) == sorted(distinct)
-    assert len(distinct) < len(wanted) and last == "dvc exp run --run-all" and "hours" in time
+    assert len(distinct) < len(wanted) and last == "dvc exp run --run-all"
+    assert time.endswith("two CPU cores" if budget == "cpu" else "an H100")
     assert not Path("metrics").exists()
 
 
@@ -169,7 +170,8 @@ def test_on_a_folder_rows_that_need_glands_say_so_and_a_record_lasts_as_long_as_
     (run,) = runs_of("benchmark", "cpu")["fcn"]
     record(run, [50, 70], fetch_folder(project / "raw", scans, None).fingerprint)
     assert statuses() == ("needs gland masks", "done") and thyroseg("report").exit_code == 0
-    assert "model=fcn" not in thyroseg("study", "benchmark", "--dry-run").stdout
+    lines = thyroseg("study", "benchmark", "--dry-run").stdout.splitlines()
+    assert [line[:24] for line in lines if "model=fcn" in line] == ["# finished: dvc exp run "]
 
     write_files(scans, {"masks/3.png": np.roll(mask_of(3), 2)})
     assert statuses() == ("needs gland masks", "data changed")
@@ -191,9 +193,36 @@ def test_the_report_is_one_page_that_loads_nothing(project):
 
 def test_the_committed_tables_are_those_of_the_committed_records(project):
     shutil.copytree(ROOT / "metrics/runs", "metrics/runs")
-    assert thyroseg("study", *BUILT_IN, "--no-run").exit_code == 0
-    for table in Path("metrics/tables/cpu").iterdir():
+    for budget in ("gpu", "cpu", "paper"):
+        assert thyroseg("study", *BUILT_IN, "--budget", budget, "--no-run").exit_code == 0
+    built = {table.relative_to(project) for table in project.glob("metrics/tables/*/*")}
+    assert built == {table.relative_to(ROOT) for table in ROOT.glob("metrics/tables/*/*")}
+    for table in built:
         assert table.read_text() == (ROOT / table).read_text(), table
+    rows = [
+        row for table in built if table.suffix == ".csv" for row in csv.DictReader(table.open())
+    ]
+    shown = {name for row in rows if row.get("status") == "done" for name in row["runs"].split()}
+    assert shown == {record.stem for record in Path("metrics/runs").iterdir()}
+
+
+def test_a_rows_command_gives_its_settings_and_a_row_not_run_points_to_its_cpu_row(project):
+    record(runs_of("networks", "gpu")["swin_mlp"][0], [70, 80])
+    record(runs_of("networks", "cpu")["unet"][0], [40, 50])
+    runs = runs_of("networks", "gpu")
+    for label, row in rows_of("networks", "gpu").items():
+        typed = [word.split("=") for word in shlex.split(row["command"]) if "=" in word]
+        assert settings_with({k: yaml.safe_load(v) for k, v in typed}) == runs[label][0].settings
+    page = Path("metrics/tables/gpu/networks.md").read_text()
+    assert (
+        "| unet | not run; its cpu row has 0.4500 |" in page and "| swin_unet | not run |" in page
+    )
+    assert "\ndvc exp run -S model=unet  # unet\n" in page
+
+
+def test_a_table_with_nothing_of_ours_is_not_written(project):
+    result = thyroseg("study", "losses", "--budget", "paper", "--no-run")
+    assert "no finished run" in result.stdout and not Path("metrics").exists()
 
 
 def test_a_users_label_stays_text():

@@ -26,10 +26,10 @@ def train_and_tell(settings, store, folder, patch=setattr):
         told["saves"] += 1
         save(self, log)
 
-    def stopping_run(self, epoch, after_step):
+    def stopping_run(self, epoch, *others):
         if epoch == 2:
             raise UserError("stopped")
-        return run(self, epoch, after_step)
+        return run(self, epoch, *others)
 
     patch(Samples, "__getitem__", telling_get)
     patch(checkpoints.Checkpoints, "save", telling_save)

@@ -94,6 +94,12 @@ def test_a_scan_that_the_start_trained_on_is_never_scored(store, tmp_path, monke
         trained(settings, store, tmp_path)
 
 
+def test_a_scan_that_a_teacher_trained_on_is_never_scored(store, tmp_path, monkeypatch):
+    bundle = bundle_trained_on([make_phantom(5).image], tmp_path, monkeypatch)["train.init_from"]
+    with pytest.raises(UserError, match=r"train\.teachers=.* was trained on 1 of the 9 scans"):
+        trained(settings_with({"train.teachers": [bundle]}).train, store, tmp_path)
+
+
 def test_a_start_that_does_not_list_its_scans_is_refused_where_they_could_recur(
     tmp_path, monkeypatch
 ):

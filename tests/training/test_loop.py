@@ -28,10 +28,10 @@ def train(store, tmp_path):
 def stop_at_epoch_2(train, monkeypatch, overrides=None):
     run = Trainer.run_epoch
 
-    def stopping(self, epoch, after_step):
+    def stopping(self, epoch, *others):
         if epoch == 2:
             raise KeyboardInterrupt
-        return run(self, epoch, after_step)
+        return run(self, epoch, *others)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Trainer, "run_epoch", stopping)
@@ -63,7 +63,7 @@ def test_changed_settings_start_afresh(train, monkeypatch, capsys):
 
 
 def test_a_nan_loss_stops_the_run(train, monkeypatch, tmp_path):
-    monkeypatch.setitem(LOSSES, "bce_dice", lambda logits, _: logits.mean() * torch.nan)
+    monkeypatch.setitem(LOSSES, "bce_dice", lambda logits, *_: logits.mean() * torch.nan)
     with pytest.raises(UserError, match="loss became nan at step 1"):
         train()
     assert not (tmp_path / "model").exists()
@@ -72,9 +72,9 @@ def test_a_nan_loss_stops_the_run(train, monkeypatch, tmp_path):
 def test_the_best_full_size_epoch_is_kept(train, monkeypatch, tmp_path):
     run = Trainer.run_epoch
 
-    def scripted(self, epoch, after_step):
+    def scripted(self, epoch, *others):
         size, dice = [(32, 0.9), (64, 0.8), (64, 0.7)][epoch - 1]
-        return Epoch(**dict(run(self, epoch, after_step)) | {"size": size, "val_dice": dice})
+        return Epoch(**dict(run(self, epoch, *others)) | {"size": size, "val_dice": dice})
 
     monkeypatch.setattr(Trainer, "run_epoch", scripted)
     log, best = train({"train.milestones": [2, 3]})

@@ -14,13 +14,18 @@ def test_against_monai_and_scikit_learn(name):
     torch.manual_seed(0)
     logits = torch.randn(3, 1, 16, 16).double() * 3
     mask = (torch.rand(3, 1, 16, 16) < torch.tensor([0, 0.1, 0.7]).view(3, 1, 1, 1)).double()
+    # Beside BCE, overlap leaves out the first image, which has no nodule.
+    counted = (logits[1:], mask[1:]) if name.startswith("bce") else (logits, mask)
     parts = {
         "bce": log_loss(mask.flatten(), logits.sigmoid().flatten()),
-        "dice": DiceLoss(sigmoid=True, smooth_nr=1, smooth_dr=1)(logits, mask).item(),
+        "dice": DiceLoss(sigmoid=True, smooth_nr=1, smooth_dr=1)(*counted).item(),
         # MONAI doubles Jaccard's numerator and denominator before it adds the smoothing.
-        "jaccard": DiceLoss(sigmoid=True, jaccard=True, smooth_nr=2, smooth_dr=2)(
-            logits, mask
-        ).item(),
+        "jaccard": DiceLoss(sigmoid=True, jaccard=True, smooth_nr=2, smooth_dr=2)(*counted).item(),
     }
     chosen = [parts[part] for part in name.split("_")]
     assert LOSSES[name](logits, mask).item() == pytest.approx(sum(chosen) / len(chosen))
+
+
+def test_a_batch_without_any_nodule_has_bce_alone():
+    logits, empty = torch.linspace(-3, 3, 32).view(2, 1, 4, 4), torch.zeros(2, 1, 4, 4)
+    assert LOSSES["bce_dice"](logits, empty) == LOSSES["bce"](logits, empty) / 2

@@ -30,6 +30,7 @@ STUDY_RECORDS, STUDY_TABLES, STUDY_CHARTS = METRICS / "runs", METRICS / "tables"
 # What neither git nor DVC tracks.
 RESUME = Path(".resume")
 AVERAGED = Path("data/averaged.thyroseg")
+DISTILLED = BUNDLES / "distilled"
 STUDY_EXAMPLES = Path("data/studies")
 REPORT = Path("build/report.html")
 

@@ -50,7 +50,7 @@ class Canvas:
         return cv2.remap(streaks, *maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
 
 
-def make_phantom(seed: int, shape: tuple[int, int] | None = None) -> Phantom:
+def make_phantom(seed: int, shape: tuple[int, int] | None = None, healthy: bool = False) -> Phantom:
     """One lobe with a nodule, between the trachea and the carotid, under the strap muscles."""
     rng = np.random.default_rng(seed)
     height, width = shape or (int(rng.integers(220, 320)), int(rng.integers(280, 400)))
@@ -87,7 +87,7 @@ def make_phantom(seed: int, shape: tuple[int, int] | None = None) -> Phantom:
 
     radius = draw(0.06, 0.14)
     centre = lobe_x + draw(-0.15, 0.15), draw(0.44, 0.62)
-    nodule = (canvas.oval(*centre, radius, radius * draw(0.85, 1.25)) < 1) & gland
+    nodule = (canvas.oval(*centre, radius, radius * draw(0.85, 1.25)) < 1) & gland & (not healthy)
     inside = gland_echo * draw(0.25, 0.65) * np.exp(0.2 * canvas.noise(width / 70, height / 90))
     echo = np.where(nodule, inside, echo)
 

@@ -9,9 +9,12 @@ from PIL import Image
 
 from thyroseg.common.threads import in_threads
 from thyroseg.data.anatomy import Phantom, make_phantom
+from thyroseg.data.healthy import write_healthy
 from thyroseg.data.raw import GLANDS, Manifest, Sample, numbered_sample, write_manifest
+from thyroseg.scans.frame import Frame
 
 TEST_SHARE = 0.2
+CREDIT = "generated phantoms, not real scans"
 
 
 def generate_phantoms(raw: Path, count: int, glands: bool = False) -> Manifest:
@@ -22,6 +25,14 @@ def generate_phantoms(raw: Path, count: int, glands: bool = False) -> Manifest:
         # Other phantoms, as TG3K's scans are not TN3K's.
         _write(raw / GLANDS, trainval, first_seed=count, mask_of=attrgetter("gland"))
     return _write(raw, trainval + test, first_seed=0, mask_of=attrgetter("nodule"))
+
+
+def generate_healthy_phantoms(raw: Path, count: int) -> None:
+    """Their seeds come after those of the other two data sets."""
+    phantoms = (
+        make_phantom(seed, healthy=True) for seed in range(2 * count, 2 * count + count // 2)
+    )
+    write_healthy(raw, (Frame(phantom.image) for phantom in phantoms), CREDIT)
 
 
 def _write(
@@ -38,4 +49,4 @@ def _write(
         return sample
 
     written = list(in_threads(write, enumerate(samples, first_seed)))
-    return write_manifest(raw, "phantom", "generated phantoms, not real scans", written)
+    return write_manifest(raw, "phantom", CREDIT, written)

@@ -5,13 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
+from thyroseg.common.errors import UserError
 from thyroseg.common.progress import tracked
 from thyroseg.common.threads import in_threads
-from thyroseg.data.raw import GLANDS, Sample, read_manifest
+from thyroseg.data.raw import GLANDS, HEALTHY, Sample, read_manifest
 from thyroseg.data.store import INDEX, SAMPLES, SKETCHES, Fold, Sketches, StoreIndex
 from thyroseg.scans.grid import to_model_input
 from thyroseg.scans.resizing import resize_to_square
-from thyroseg.scans.sketch import sketch_of
+from thyroseg.scans.sketch import is_among, sketch_of
 from thyroseg.settings.fetch import FOLDS
 from thyroseg.settings.preprocess import PreprocessSettings
 
@@ -20,8 +21,12 @@ def build_store(raw: Path, folder: Path, settings: PreprocessSettings) -> StoreI
     size = settings.image_size
     manifest = read_manifest(raw)
     samples = [sample for sample in manifest.samples if sample.split == "trainval"]
-    glands = read_manifest(raw / GLANDS).samples if (raw / GLANDS).exists() else ()
-    rows = [(raw, sample) for sample in samples] + [(raw / GLANDS, sample) for sample in glands]
+    glands, healthy = (
+        read_manifest(raw / name).samples if (raw / name).exists() else ()
+        for name in (GLANDS, HEALTHY)
+    )
+    parts = {raw: samples, raw / GLANDS: glands, raw / HEALTHY: healthy}
+    rows = [(root, sample) for root, part in parts.items() for sample in part]
 
     def on_grid(row: tuple[Path, Sample]) -> tuple[np.ndarray, str]:
         root, sample = row
@@ -55,12 +60,18 @@ def build_store(raw: Path, folder: Path, settings: PreprocessSettings) -> StoreI
         mean, mean_square = np.mean([moments[row] for row in train or val], axis=0)
         return Fold(train=train, val=val, mean=mean, std=np.sqrt(mean_square - mean**2))
 
+    # A healthy scan that is also in the data set could be one that the run is scored on.
+    own = bytes.fromhex("".join([*sketches[: len(samples)], *tests.values()]))
+    healthy_rows = range(len(rows) - len(healthy), len(rows))
     index = StoreIndex(
         size=size,
-        ids=(*(sample.id for sample in samples), *(f"gland-{sample.id}" for sample in glands)),
+        ids=tuple(each.id if root == raw else f"{root.name}-{each.id}" for root, each in rows),
         folds=tuple(map(fold, range(FOLDS))),
         fingerprint=digest.hexdigest(),
-        glands=tuple(range(len(samples), len(rows))),
+        glands=tuple(range(len(samples), len(samples) + len(glands))),
+        healthy=tuple(r for r in healthy_rows if not is_among(bytes.fromhex(sketches[r]), own)),
     )
+    if healthy and not index.healthy:
+        raise UserError("every healthy scan is in the data set already; set train.healthy=0")
     index.write(folder / INDEX, indent=None)
     return index

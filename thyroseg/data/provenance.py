@@ -3,16 +3,18 @@
 from thyroseg.bundle.archive import Bundle, read_bundle
 from thyroseg.common.errors import UserError
 from thyroseg.data.store import Store
-from thyroseg.scans.sketch import is_among
+from thyroseg.scans.sketch import BYTES, is_among
 from thyroseg.settings.train import TrainSettings
 
 
 def trained_on(settings: TrainSettings, store: Store) -> bytes:
-    """The sketches of this run's training scans, and of its starting model's."""
-    rows = (*store.index.folds[settings.fold].train, *store.index.glands)
-    own = b"".join(bytes.fromhex(store.sketches.of_rows[row]) for row in rows)
-    start = settings.init_from
-    return own + ((start and read_bundle(start.bundle).trained_on) or b"")
+    """The sketches of this run's training scans, and of its start's and its teachers'."""
+    rows = (*store.index.folds[settings.fold].train, *store.index.glands, *store.index.healthy)
+    sketches = [bytes.fromhex(store.sketches.of_rows[row]) for row in rows]
+    for other in filter(None, (settings.init_from, *settings.teachers)):
+        theirs = read_bundle(other.bundle).trained_on or b""
+        sketches += [theirs[start : start + BYTES] for start in range(0, len(theirs), BYTES)]
+    return b"".join(dict.fromkeys(sketches))
 
 
 def require_unseen(bundle: Bundle, setting: str, store: Store, fold: int) -> None:

@@ -10,12 +10,13 @@ from pydantic import TypeAdapter
 
 from thyroseg.common.frozen import Frozen
 from thyroseg.scans.box import Box
-from thyroseg.scans.reading import read_own_mask, read_still
+from thyroseg.scans.labels import only_label
+from thyroseg.scans.reading import read_still
 from thyroseg.settings.fetch import FOLDS
 
 MANIFEST = "manifest.json"
-# A second data set inside the first, in the same layout, whose masks are of the gland.
-GLANDS = "glands"
+# Further data sets inside the first, in the same layout. Their masks are of the gland, or empty.
+GLANDS, HEALTHY = "glands", "healthy"
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,12 +31,16 @@ class Sample:
     """Its name in both `images/` and `masks/`."""
     box: Box | None = None
     """Its scan area, where the frame around it was blanked, as a second search could differ."""
+    peak_mask: bool = False
+    """Only its mask's brightest value is nodule, which leaves out most of a JPEG's edge."""
 
     def image(self, raw: Path) -> np.ndarray:
         return read_still(raw / "images" / self.file)
 
     def image_and_mask(self, raw: Path) -> tuple[np.ndarray, np.ndarray]:
-        return self.image(raw), read_own_mask(raw / "masks" / self.file)
+        levels = read_still(raw / "masks" / self.file)
+        mask = levels >= max(levels.max(), 1) if self.peak_mask else only_label(levels)
+        return self.image(raw), mask
 
 
 class Manifest(Frozen):

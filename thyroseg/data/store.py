@@ -25,6 +25,8 @@ class StoreIndex(Frozen):
     fingerprint: str
     glands: tuple[int, ...] = ()
     """Rows after the trainval ones, whose masks are of the gland."""
+    healthy: tuple[int, ...] = ()
+    """Rows after those, without a nodule."""
 
 
 class Sketches(Frozen):

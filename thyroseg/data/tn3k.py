@@ -5,6 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Literal
@@ -13,6 +14,7 @@ from thyroseg.common.errors import UserError
 from thyroseg.common.progress import tracked
 from thyroseg.common.threads import in_threads
 from thyroseg.data.download import download
+from thyroseg.data.healthy import frames_in, write_healthy
 from thyroseg.data.raw import GLANDS, Manifest, Sample, numbered_sample, write_manifest
 from thyroseg.scans.frame import UnreadableScan
 from thyroseg.scans.listing import is_litter
@@ -27,24 +29,42 @@ CREDIT = (
 )
 GLANDS_COUNT = 3585
 GLANDS_CREDIT = "TG3K, as published with TN3K by Gong et al."
+# Frames run sweep after sweep. Neighbours are nearly equal, and the last sweeps are held out.
+HEALTHY_FRAMES = slice(0, 2700, 5)
+HEALTHY_CREDIT = "TG3K, recorded by Wunderling et al. (2017) and prepared by Gong et al."
 SEARCH_DEPTH = 3
 MAX_FILE_BYTES = 20_000_000
 Pair = tuple[Sample, Traversable, Traversable]
 
 
-def fetch_tn3k(raw: Path, glands: bool = False) -> Manifest:
+def fetch_tn3k(
+    raw: Path, glands: bool = False, healthy: bool = False, peak_masks: bool = False
+) -> Manifest:
+    """`glands` and `healthy` each add a data set that is made of TG3K."""
     with _opened_copy(raw) as top:
         root = _find_root(top, "trainval-image")
         if root is None:
             raise UserError(f"{top} holds no trainval-image folder: point TN3K_PATH at TN3K")
         if glands:
-            _take(_tg3k_pairs(top), raw / GLANDS, "tg3k", GLANDS_CREDIT)
+            _take(_tg3k_pairs(top, "this model needs TG3K"), raw / GLANDS, "tg3k", GLANDS_CREDIT)
+        if healthy:
+            _take_healthy(top, raw)
         pairs = [
-            pair
+            (replace(sample, peak_mask=peak_masks), image, mask)
             for split, count in COUNTS.items()
-            for pair in _numbered_pairs(root, split, split, count)
+            for sample, image, mask in _numbered_pairs(root, split, split, count)
         ]
         return _take(pairs, raw, "tn3k", CREDIT)
+
+
+def fetch_healthy_tg3k(raw: Path) -> None:
+    with _opened_copy(raw) as top:
+        _take_healthy(top, raw)
+
+
+def _take_healthy(top: Traversable, raw: Path) -> None:
+    pairs = _tg3k_pairs(top, "train.healthy needs HEALTHY_PATH or TG3K")[HEALTHY_FRAMES]
+    write_healthy(raw, frames_in([image for _, image, _ in pairs]), HEALTHY_CREDIT)
 
 
 def copy_lacks_tg3k() -> bool:
@@ -55,11 +75,11 @@ def copy_lacks_tg3k() -> bool:
         return _find_root(top, "thyroid-image") is None
 
 
-def _tg3k_pairs(top: Traversable) -> list[Pair]:
+def _tg3k_pairs(top: Traversable, need: str) -> list[Pair]:
     root = _find_root(top, "thyroid-image")
     if root is None:
         raise UserError(
-            f"this model needs TG3K, and {top} holds no thyroid-image folder: point TN3K_PATH at "
+            f"{need}, and {top} holds no thyroid-image folder: point TN3K_PATH at "
             "the authors' zip, or at the folder that holds both tn3k and tg3k"
         )
     return _numbered_pairs(root, "thyroid", "trainval", GLANDS_COUNT)

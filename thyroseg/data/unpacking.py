@@ -1,4 +1,4 @@
-"""Gives training another model's weights as a plain file, so that it need not know of bundles."""
+"""Gives training other models' weights as plain files, so that it need not know of bundles."""
 
 from pathlib import Path
 
@@ -9,19 +9,27 @@ from thyroseg.bundle.archive import DamagedBundle, read_bundle
 from thyroseg.common.errors import UserError
 from thyroseg.data.provenance import require_unseen
 from thyroseg.data.store import Store
-from thyroseg.settings.train import START_WEIGHTS, StartingPoint, TrainSettings
+from thyroseg.settings.train import NamedBundle, TrainSettings
+
+CONTENTS = "contents.txt"
 
 
-def unpack_start(settings: TrainSettings, store: Store, folder: Path) -> None:
-    """DVC needs an output even without a start, which is then a file of no weights."""
-    weights = {}
+def unpack_other_models(settings: TrainSettings, store: Store, folder: Path) -> None:
+    others: dict[str, NamedBundle] = {
+        f"train.teachers={teacher.bundle}": teacher for teacher in settings.teachers
+    }
     if start := settings.init_from:
-        weights = _checked_weights(start, f"train.init_from={start.bundle}", store, settings.fold)
-    (folder / START_WEIGHTS).write_bytes(save(weights))
+        others[f"train.init_from={start.bundle}"] = start
+    for setting, named in others.items():
+        weights = _checked_weights(named, setting, store, settings.fold)
+        (folder / named.weights_file).write_bytes(save(weights))
+    # DVC needs an output even where there is nothing to unpack.
+    lines = "".join(f"{named.weights_file} {setting}\n" for setting, named in others.items())
+    (folder / CONTENTS).write_bytes(lines.encode())
 
 
 def _checked_weights(
-    named: StartingPoint, setting: str, store: Store, fold: int
+    named: NamedBundle, setting: str, store: Store, fold: int
 ) -> dict[str, np.ndarray]:
     # onnx is slow to import, and most runs have nothing to unpack.
     from google.protobuf.message import DecodeError

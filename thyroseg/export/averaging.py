@@ -7,7 +7,7 @@ from pathlib import Path
 from thyroseg.common import paths
 from thyroseg.common.errors import UserError
 from thyroseg.data.store import Store
-from thyroseg.data.unpacking import unpack_start
+from thyroseg.data.unpacking import unpack_other_models
 from thyroseg.evaluation.record import RunRecord
 from thyroseg.evaluation.run import score_segmenter
 from thyroseg.export.publishing import publish
@@ -27,7 +27,7 @@ def average_last_run(start_share: float, test: bool) -> None:
         raise UserError("the last run had no train.init_from, so there is nothing to average with")
     # What the unpack stage left may be for a later run.
     with tempfile.TemporaryDirectory() as unpacked:
-        unpack_start(train, store, Path(unpacked))
+        unpack_other_models(train, store, Path(unpacked))
         start = initial_model(train, store, Path(unpacked))
 
     model = load_segmenter(train.network, weights_file(paths.MODEL))

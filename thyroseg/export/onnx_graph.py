@@ -29,6 +29,7 @@ def to_onnx(model: nn.Module, size: int) -> bytes:
         _optimise_around_weights(program, model)
     proto: onnx.ModelProto = program.model_proto
     graph = proto.graph
+    _unblock_single_maps(graph)
     # The exporter's notes hold stack traces, with the paths of the machine that ran it.
     for part in (
         graph,
@@ -40,6 +41,20 @@ def to_onnx(model: nn.Module, size: int) -> bytes:
     ):
         part.ClearField("metadata_props")
     return proto.SerializeToString()
+
+
+def _unblock_single_maps(graph: onnx.GraphProto) -> None:
+    """onnxruntime pads a convolution's channels to 16, and would enlarge all 16 for one map.
+
+    The maximum of one input changes nothing, and makes it drop the padding first.
+    """
+    channels = {each.name: each.type.tensor_type.shape.dim[1:2] for each in graph.value_info}
+    for index, node in reversed(list(enumerate(graph.node))):
+        if node.op_type == "Resize" and [
+            each.dim_value for each in channels.get(node.input[0], ())
+        ] == [1]:
+            padded, node.input[0] = node.input[0], f"{node.output[0]}.unblocked"
+            graph.node.insert(index, onnx.helper.make_node("Max", [padded], [node.input[0]]))
 
 
 def _optimise_around_weights(program: torch.onnx.ONNXProgram, model: nn.Module) -> None:

@@ -14,6 +14,7 @@ from thyroseg.common.errors import UserError
 from thyroseg.common.threads import in_threads
 from thyroseg.common.version import __version__
 from thyroseg.data.provenance import trained_on
+from thyroseg.data.raw import HEALTHY, read_manifest
 from thyroseg.data.store import Store
 from thyroseg.evaluation.record import RunRecord
 from thyroseg.evaluation.split import Predictor, score_split, splits_to_score
@@ -39,7 +40,13 @@ def publish(
     """Prints each step's outcome. `target` is replaced only by a bundle that passed."""
     train = TrainSettings.model_validate(record.settings["train"])
     checks = store.samples[list(store.index.folds[train.fold].val[:CHECKED_SCANS]), 0]
-    bundle, difference = checked_bundle(segmenter, describe_run(record), checks)
+    description = describe_run(record)
+    if store.index.healthy:
+        credit = read_manifest(raw / HEALTHY).credit
+        description.training_data.update(
+            healthy_images=len(store.index.healthy), healthy_credit=credit
+        )
+    bundle, difference = checked_bundle(segmenter, description, checks)
     bundle, is_quantised = replace(bundle, trained_on=trained_on(train, store)), False
     print(f"exported: within {difference:.1g} of the torch model", flush=True)
     if settings.quantise:

@@ -10,26 +10,24 @@ from onnx.helper import make_node
 from onnx.numpy_helper import from_array, to_array
 
 from thyroseg.bundle.weights import SCALE
+from thyroseg.export.matrix_products import MatrixProducts, Product
 
 # Seven bits: with eight, the products overflow on CPUs that have AVX2 and no VNNI.
 LEVELS = 63
-# Smaller weights save little, and depthwise kernels and stems lose the most by rounding.
+# Smaller kernels save little, and depthwise ones and stems lose the most by rounding.
 MIN_INPUTS, MIN_VALUES = 64, 2**15
+# A small linear layer runs on many pixels, so it is worth rounding for speed alone.
+MIN_LINEAR_VALUES = 2**12
 
 
 def quantise(graph: bytes) -> bytes:
     model = onnx.load_from_string(graph)
     rounded = _round_weights(model.graph)
-    # torch exports a linear layer as a product with its transposed weight.
-    transposed = {
-        node.output[0]: node.input[0]
-        for node in model.graph.node
-        if node.op_type == "Transpose" and node.input[0] in rounded
-    }
     nodes = [node for name in rounded for node in _as_floats(name)]
+    products = MatrixProducts(model.graph, rounded)
     for node in model.graph.node:
-        if node.op_type == "MatMul" and node.input[1] in transposed:
-            nodes += _integer_product(node, transposed[node.input[1]])
+        if product := products.of(node):
+            nodes += [*product.before, *_integer_product(product), *product.after]
         else:
             node.input[:] = [f"{name}.floats" if name in rounded else name for name in node.input]
             nodes.append(node)
@@ -44,14 +42,19 @@ def _round_weights(graph: onnx.GraphProto) -> list[str]:
     scales = {}
     for tensor in graph.initializer:
         values = to_array(tensor)
-        is_large = values.size >= MIN_VALUES and values[0].size >= MIN_INPUTS
-        if is_large and tensor.name.endswith(".weight"):
+        if tensor.name.endswith(".weight") and _is_worth_rounding(values):
             largest = np.abs(values).max(tuple(range(1, values.ndim)), keepdims=True)
             scale = np.where(largest > 0, largest / LEVELS, 1).astype(np.float32)
             tensor.CopyFrom(from_array(np.rint(values / scale).astype(np.int8), tensor.name))
             scales[tensor.name] = scale
     graph.initializer.extend(from_array(scale, name + SCALE) for name, scale in scales.items())
     return list(scales)
+
+
+def _is_worth_rounding(weight: np.ndarray) -> bool:
+    if weight.ndim == 2:
+        return weight.size >= MIN_LINEAR_VALUES
+    return weight.size >= MIN_VALUES and weight[0].size >= MIN_INPUTS
 
 
 def _as_floats(weight: str) -> list[onnx.NodeProto]:
@@ -62,21 +65,19 @@ def _as_floats(weight: str) -> list[onnx.NodeProto]:
     ]
 
 
-def _integer_product(product: onnx.NodeProto, weight: str) -> list[onnx.NodeProto]:
+def _integer_product(product: Product) -> list[onnx.NodeProto]:
     """In the form that onnxruntime fuses into one kernel."""
-    features, result = product.input[0], product.output[0]
-    rounded, step, zero, matrix, scale, sums, floats, steps = (
-        f"{result}.{part}"
-        for part in ("rounded", "step", "zero", "matrix", "scale", "sums", "floats", "steps")
+    rounded, step, zero, scale, sums, floats, steps = (
+        f"{product.result}.{part}"
+        for part in ("rounded", "step", "zero", "scale", "sums", "floats", "steps")
     )
     return [
-        make_node("DynamicQuantizeLinear", [features], [rounded, step, zero]),
-        make_node("Transpose", [weight], [matrix]),
-        make_node("Squeeze", [weight + SCALE], [scale]),
-        make_node("MatMulInteger", [rounded, matrix, zero], [sums]),
+        make_node("DynamicQuantizeLinear", [product.features], [rounded, step, zero]),
+        make_node("Squeeze", [product.weight + SCALE], [scale]),
+        make_node("MatMulInteger", [rounded, product.matrix, zero], [sums]),
         make_node("Cast", [sums], [floats], to=TensorProto.FLOAT),
         make_node("Mul", [step, scale], [steps]),
-        make_node("Mul", [floats, steps], [result]),
+        make_node("Mul", [floats, steps], [product.result]),
     ]
 
 

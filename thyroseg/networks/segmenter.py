@@ -55,8 +55,8 @@ class Probabilities(nn.Module):
         return (plain + mirrored.flip(3)) / 2
 
 
-def weights_bytes(segmenter: nn.Module) -> bytes:
-    return save({name: value.cpu().contiguous() for name, value in segmenter.state_dict().items()})
+def weights_bytes(state: dict[str, Tensor]) -> bytes:
+    return save({name: value.cpu().contiguous() for name, value in state.items()})
 
 
 def load_segmenter(settings: NetworkSettings, weights: Path) -> Segmenter:

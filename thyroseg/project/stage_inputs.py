@@ -10,7 +10,9 @@ LATER_STAGES = ("fetch", "preprocess", "unpack", "train", "evaluate", "plot", "e
 
 
 def stage_inputs(settings: Settings) -> dict[Path, bytes]:
-    networks = [settings.train.network.name]
-    return {paths.settings_of(stage): own.as_bytes() for stage, own in settings} | {
-        paths.code_of(stage): list_code(stage, networks).encode() for stage in LATER_STAGES
-    }
+    inputs = {paths.settings_of(stage): own.as_bytes() for stage, own in settings}
+    for stage in LATER_STAGES:
+        # Only training runs the teachers.
+        networks = settings.train.networks if stage == "train" else [settings.train.network.name]
+        inputs[paths.code_of(stage)] = list_code(stage, networks).encode()
+    return inputs

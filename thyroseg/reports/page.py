@@ -10,7 +10,7 @@ from thyroseg.common.version import __version__
 STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; margin: 2rem auto; max-width: 84rem; padding: 0 1rem }
 h2 { border-top: 1px solid #bbb; margin-top: 3rem; padding-top: 1rem }
-.wide { overflow-x: auto }
+.wide, pre { overflow-x: auto }
 table { border-collapse: collapse; font-size: 13px; font-variant-numeric: tabular-nums }
 th, td { border-bottom: 1px solid #ddd; padding: .25rem .6rem; text-align: left }
 td { white-space: nowrap }

@@ -5,7 +5,7 @@ import html
 import io
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 
@@ -40,6 +40,8 @@ class Table:
     number_format: str = ".4f"
     data: Rows | None = None
     """What the CSV holds, where that is more than a reader is shown."""
+    commands: Mapping[str, str] = field(default_factory=dict)
+    """From each shell command to the label of the row that it makes."""
 
     def as_markdown(self) -> str:
         def escaped(text: str) -> str:
@@ -47,7 +49,9 @@ class Table:
 
         header, *body = [f"| {' | '.join(map(escaped, line))} |" for line in self._lines()]
         grid = "\n".join([header, "|" + "---|" * len(_columns(self.rows)), *body])
-        return "\n\n".join([f"## {escaped(self.title)}", grid, *map(escaped, self.notes)]) + "\n"
+        script = [f"```sh\n{self._script()}\n```"] if self.commands else []
+        parts = [f"## {escaped(self.title)}", grid, *map(escaped, self.notes), *script]
+        return "\n\n".join(parts) + "\n"
 
     def as_latex(self) -> str:
         """Needs the booktabs and adjustbox packages."""
@@ -74,6 +78,9 @@ class Table:
         header, *body = self._lines()
         grid = row(header, "th") + "".join(row(line, "td") for line in body)
         notes = "".join(f'<p class="note">{html.escape(note)}</p>' for note in self.notes)
+        if self.commands:
+            script = html.escape(self._script())
+            notes += f"<details><summary>Each row's command</summary><pre>{script}</pre></details>"
         title = html.escape(self.title)
         return f'<h3>{title}</h3><div class="wide"><table>{grid}</table></div>{notes}'
 
@@ -84,6 +91,12 @@ class Table:
         writer.writeheader()
         writer.writerows(rows)
         return text.getvalue()
+
+    def _script(self) -> str:
+        lines = (f"{command}  # {self._shown(label)}" for command, label in self.commands.items())
+        return "\n".join(
+            ["# Start each from the default settings: `git checkout params.yaml`.", *lines]
+        )
 
     def _lines(self) -> list[list[str]]:
         columns = _columns(self.rows)

@@ -17,6 +17,10 @@ class FetchSettings(Frozen):
     path: str | None = None
     labels: tuple[int, ...] | None = None
     """Of a folder: where it is, and which mask values are the nodule."""
+    healthy: bool = False
+    """Whether the recipe also needs scans without a nodule."""
+    peak_masks: bool = False
+    """Whether TN3K's masks keep only their brightest value, as its authors read them."""
 
     @property
     def lacks_glands(self) -> bool:

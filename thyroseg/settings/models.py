@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 SWINS = tuple(f"swin_{size}_patch4_window7_224" for size in ("tiny", "small", "base", "large"))
+DINOS = ("vit_small_patch14_dinov2", "vit_base_patch14_dinov2")
 RESNETS = ("resnet18", "resnet34", "resnet50")
 CONVNETS = (
     *(f"convnext_{size}" for size in ("atto", "femto", "pico", "nano", "tiny", "small", "base")),
@@ -29,6 +30,7 @@ class Architecture:
 
 ARCHITECTURES = {
     "compact": Architecture("Compact", CONVNETS),
+    "dino": Architecture("Dino", DINOS, size_multiple=16, fixed_size=True),
     "swin_attn": Architecture("SwinAttn", SWINS, switches=("gates",), fixed_size=True),
     "swin_mlp": Architecture("SwinMlp", size_multiple=64, fixed_size=True),
     "swin_unet": Architecture("SwinUnet", SWINS[:1], fixed_size=True),

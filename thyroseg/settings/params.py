@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, StrictBool
 
@@ -20,6 +20,7 @@ class DataParams(Frozen):
     dataset: DatasetName
     path: str
     label: Any
+    mask_cut: Literal["half", "peak"]
     phantoms: Annotated[int, Field(strict=True, ge=20, le=100_000)]
     fold: Annotated[int, Field(strict=True, ge=0, lt=FOLDS)]
 
@@ -34,8 +35,10 @@ class TrainParams(Frozen):
     lr: Any
     milestones: Any
     mirror_consistency: Any
+    healthy: Any
     pretrained: StrictBool
     init_from: str
+    teachers: list[str]
     processes: Count
     machines: Count
     seed: Annotated[int, Field(strict=True, ge=0, lt=2**32)]

@@ -4,17 +4,17 @@ from pathlib import Path
 
 from thyroseg.common.errors import UserError
 from thyroseg.common.frozen import Frozen
-from thyroseg.common.paths import LOCAL_DATA, OWNED
+from thyroseg.common.paths import OWNED
 from thyroseg.settings.evaluate import EvaluateSettings
 from thyroseg.settings.export import ExportSettings
 from thyroseg.settings.fetch import FetchSettings
-from thyroseg.settings.init_from import resolve_init_from
 from thyroseg.settings.models import ARCHITECTURES, Architecture
 from thyroseg.settings.network import NetworkSettings
+from thyroseg.settings.other_models import resolve_init_from, resolve_teacher
 from thyroseg.settings.params import AUTO, NONE, Params
 from thyroseg.settings.preprocess import PreprocessSettings
 from thyroseg.settings.train import Parallelism, Recipe, TrainSettings
-from thyroseg.settings.validation import require_one_of, typed_as, validated
+from thyroseg.settings.validation import require_one_of, validated
 
 # A recipe's defaults for later stages. Changing them trains nothing again.
 AFTER_TRAINING = ("mirror", "quantise")
@@ -36,12 +36,12 @@ def resolve(params: Params) -> Settings:
         raise UserError(f"params.yaml has no entry models.{params.model}")
     architecture = ARCHITECTURES[params.model]
     name = params.recipe_name
-    recipe, start = _recipe(params, name), None
+    recipe, start, encoder = _recipe(params, name), None, None
     if params.train.init_from != NONE:
-        data = params.data
-        start = resolve_init_from(params.train.init_from, params.model, data.dataset, data.fold)
+        start, theirs = resolve_init_from(params)
+        encoder = theirs.encoder
         if params.train.image_size == AUTO:
-            recipe = recipe.model_copy(update={"image_size": start.image_size})
+            recipe = recipe.model_copy(update={"image_size": theirs.preprocessing.image_size})
     if recipe.image_size % architecture.size_multiple:
         below = recipe.image_size - recipe.image_size % architecture.size_multiple
         raise UserError(
@@ -54,15 +54,20 @@ def resolve(params: Params) -> Settings:
         raise UserError(
             f"train.batch_size={recipe.batch_size}: {params.model} needs {smallest} or more{shared}"
         )
-    if recipe.mirror_consistency and architecture.needs_glands:
-        raise UserError(f"train.mirror_consistency does not work with {params.model}")
+    extras = {
+        "mirror_consistency": recipe.mirror_consistency,
+        "healthy": recipe.healthy,
+        "teachers": params.train.teachers,
+    }
+    if architecture.needs_glands and (used := [key for key, value in extras.items() if value]):
+        raise UserError(f"train.{used[0]} does not work with {params.model}")
     evaluate, export = dict(params.evaluate), dict(params.export)
     for section, key in ((evaluate, "mirror"), (export, "quantise")):
         if section.get(key) == AUTO:
             section[key] = params.recipes[name].get(key, False)
-    fetch, network = _fetch(params, architecture), _network(params, architecture, recipe)
+    fetch, network = _fetch(params, architecture, recipe), _network(params, architecture, recipe)
     if start:
-        network = network.model_copy(update={"encoder": start.encoder})
+        network = network.model_copy(update={"encoder": encoder})
     return Settings(
         fetch=fetch,
         preprocess=PreprocessSettings(image_size=recipe.image_size),
@@ -72,7 +77,8 @@ def resolve(params: Params) -> Settings:
             sizes=_sizes(recipe, architecture),
             fold=params.data.fold,
             seed=params.train.seed,
-            init_from=start.point if start else None,
+            init_from=start,
+            teachers=tuple(resolve_teacher(each, params) for each in params.train.teachers),
             parallelism=parallelism,
         ),
         evaluate=validated(EvaluateSettings, evaluate, "evaluate."),
@@ -87,46 +93,27 @@ def require_runnable(settings: Settings) -> None:
         raise UserError(f"model={name} needs gland masks, which a folder cannot give")
 
 
-def describe(params: Params, settings: Settings) -> str:
-    """`-S` stays in params.yaml for the next run, so say what is in force."""
-    train, recipe = settings.train, settings.train.recipe
-    overrides = {typed_as(key): value for key, value in params.recipe_overrides.items()}
-    if params.recipe != AUTO:
-        overrides["recipe"] = params.recipe
-    encoder = train.network.encoder
-    start = "pretrained" if train.network.pretrained else "from random weights"
-    start = f"from {train.init_from.bundle}" if train.init_from else start
-    if Path(params.data.path) != LOCAL_DATA and params.data.dataset != "folder":
-        overrides["data.path"] = f"{params.data.path} (unused without data.dataset=folder)"
-    return (
-        f"{params.model} ({f'{encoder}, ' if encoder else ''}{start}) on {params.data.dataset} "
-        f"fold {train.fold}, seed {train.seed}\n"
-        f"recipe {params.recipe_name}: {recipe.loss}, {recipe.epochs} epochs, "
-        f"{recipe.image_size} px\n"
-        f"overrides: {', '.join(f'{key}={value}' for key, value in overrides.items()) or 'none'}"
-    )
-
-
-def _fetch(params: Params, architecture: Architecture) -> FetchSettings:
+def _fetch(params: Params, architecture: Architecture, recipe: Recipe) -> FetchSettings:
     data = params.data
+    if data.mask_cut == "peak" and data.dataset != "tn3k":
+        raise UserError("data.mask_cut=peak is the rule of TN3K's authors, and for TN3K alone")
+    needs = FetchSettings(
+        dataset=data.dataset,
+        phantoms=None,
+        glands=architecture.needs_glands,
+        healthy=recipe.healthy > 0,
+        peak_masks=data.mask_cut == "peak",
+    )
     if data.dataset != "folder":
         phantoms = data.phantoms if data.dataset == "phantom" else None
-        return FetchSettings(
-            dataset=data.dataset, phantoms=phantoms, glands=architecture.needs_glands
-        )
+        return needs.model_copy(update={"phantoms": phantoms})
     if Path(data.path).resolve().is_relative_to(OWNED.resolve()):
         raise UserError(f"data.path={data.path}: DVC deletes what is in {OWNED}; move the scans")
     labels = data.label if isinstance(data.label, list) else [data.label]
     if data.label != AUTO and not (labels and all(type(v) is int and 0 < v < 256 for v in labels)):
         raise UserError(f"data.label={data.label}: should be auto, 1 to 255, or a list of those")
     chosen = None if data.label == AUTO else tuple(labels)
-    return FetchSettings(
-        dataset="folder",
-        phantoms=None,
-        glands=architecture.needs_glands,
-        path=data.path,
-        labels=chosen,
-    )
+    return needs.model_copy(update={"path": data.path, "labels": chosen})
 
 
 def _recipe(params: Params, name: str) -> Recipe:

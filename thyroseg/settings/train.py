@@ -10,7 +10,6 @@ from thyroseg.settings.network import NetworkSettings
 Count = Annotated[int, Field(strict=True, gt=0)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 PositiveFraction = Annotated[float, Field(gt=0, le=1)]
-START_WEIGHTS = "start.safetensors"
 LossName = Literal["bce", "dice", "bce_dice", "jaccard", "bce_jaccard"]
 
 
@@ -23,10 +22,13 @@ class Augmentation(Frozen):
     erase_calipers: Fraction = 0
     false_calipers: Fraction = 0
     fade: Fraction = 0
+    graft: Fraction = 0.3
+    """Of a healthy scan, so it does nothing in a recipe without them."""
     # The largest change, drawn anew for each sample.
     rotate_degrees: float = Field(default=0, ge=0, le=180)
     zoom: float = Field(default=0, ge=0, lt=1)
     shift: Fraction = 0
+    elastic: float = Field(default=0, ge=0, le=0.05)
     brightness: Fraction = 0
     contrast: Fraction = 0
     gamma: float = Field(default=0, ge=0, le=0.9)
@@ -44,6 +46,10 @@ class Recipe(Frozen):
     loss: LossName
     mirror_consistency: float = Field(default=0, ge=0)
     """The weight of the disagreement between a scan's map and its mirror image's."""
+    healthy: Fraction = 0
+    """Healthy scans in an epoch, for each training scan."""
+    teacher_share: PositiveFraction = 0.7
+    """Of the target, where there are teachers. The rest is the true mask."""
     epochs: Count
     max_steps: Count | None = None
     batch_size: Count
@@ -51,9 +57,13 @@ class Recipe(Frozen):
     lr: PositiveFraction
     encoder_lr_share: PositiveFraction = 1
     """Applies to a pretrained encoder, and to the whole of a model that is fine-tuned."""
+    layer_decay: PositiveFraction = 1
+    """Each block of `dino`'s encoder learns at this share of the next one's rate."""
+    frozen: tuple[str, ...] = ()
+    """Layers of a pretrained encoder that keep ImageNet's weights, by how their names start."""
     weight_decay: Fraction = 0
     drop_path: float = Field(default=0, ge=0, lt=1)
-    """Stochastic depth in `compact`'s encoder."""
+    """Stochastic depth in the encoders of `compact` and `dino`."""
     cpu_bf16: StrictBool = False
     """Mixed precision on a CPU too, if it has the instructions."""
     max_gradient_norm: float | None = Field(default=None, gt=0)
@@ -69,10 +79,20 @@ class Recipe(Frozen):
         return growth
 
 
-class StartingPoint(Frozen):
+class NamedBundle(Frozen):
     bundle: str
     """A shipped model's name, or a path."""
     sha256: str
+
+    @property
+    def weights_file(self) -> str:
+        """Where `unpack` puts them."""
+        return f"{self.sha256[:16]}.safetensors"
+
+
+class Teacher(NamedBundle):
+    network: NetworkSettings
+    """But for its channels, which only the weights tell."""
 
 
 class Parallelism(Frozen):
@@ -92,5 +112,10 @@ class TrainSettings(Frozen):
     """`recipe.growth` in pixels, as this network can take it."""
     fold: int
     seed: int
-    init_from: StartingPoint | None = None
+    init_from: NamedBundle | None = None
+    teachers: tuple[Teacher, ...] = ()
     parallelism: Parallelism = Parallelism()
+
+    @property
+    def networks(self) -> list[str]:
+        return [self.network.name, *(teacher.network.name for teacher in self.teachers)]

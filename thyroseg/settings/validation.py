@@ -28,7 +28,11 @@ def validated(kind: type[S], content: object, prefix: str, overridden: Collectio
             raise UserError(f"params.yaml lacks {key}") from None
         rule = problem["msg"].replace("Input should", "should").replace("Value error, ", "")
         rule = "no such setting" if problem["type"] == "extra_forbidden" else rule
-        rule = "should be a list, such as [10, 20]" if problem["type"] == "tuple_type" else rule
+        rule = (
+            "should be a list, in square brackets"
+            if problem["type"] in ("tuple_type", "list_type")
+            else rule
+        )
         raise UserError(f"{key or 'params.yaml'}={problem['input']}: {rule}") from None
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import get_args
 
 from thyroseg.common.atomic import atomic_file
+from thyroseg.common.errors import UserError
 from thyroseg.common.paths import PARAMS
 from thyroseg.reports.page import embedded, page_of
 from thyroseg.settings.params import read_params
@@ -20,25 +21,30 @@ def run_studies(names: list[str], budget: Budget, jobs: int, dry_run: bool, no_r
     runs = [run for row in rows for run in row.runs]
     pending = [] if no_run else still_to_run(runs)
     if dry_run:
-        print(*as_commands(pending), f"# {expected_time(pending)}", sep="\n")
+        print(*as_commands(runs, pending), f"# {expected_time(pending, budget)}", sep="\n")
         return True
     failed = []
     if pending:
-        print(expected_time(pending), flush=True)
+        print(expected_time(pending, budget), flush=True)
         failed = execute(pending, jobs)
     for name in names:
-        outputs = write_outputs(name, budget, params)
-        print(outputs.markdown, *outputs.pictures, sep="\n")
+        if outputs := write_outputs(name, budget, params):
+            print(outputs.markdown, *outputs.pictures, sep="\n")
+        else:
+            print(f"{name} has no finished run at the {budget} budget, and so no table")
     return not failed
 
 
 def write_report(target: Path) -> None:
     params = read_params(PARAMS)
     sections = {
-        f"{name}, {budget} budget": _section(write_outputs(name, budget, params))
+        f"{name}, {budget} budget": _section(outputs)
         for budget in get_args(Budget)
         for name in study_names()
+        if (outputs := write_outputs(name, budget, params))
     }
+    if not sections:
+        raise UserError("no study has a finished run; start with `thyroseg study NAME`")
     with atomic_file(target) as partial:
         partial.write_text(page_of(sections), encoding="utf-8")
 

@@ -10,7 +10,7 @@ from thyroseg.common.frozen import Frozen
 from thyroseg.common.paths import STUDIES
 from thyroseg.common.yaml_files import read_yaml
 
-Budget = Literal["cpu", "paper"]
+Budget = Literal["gpu", "cpu", "paper"]
 Overrides = dict[str, Any]
 Metric = Literal["dice", "dice_from_iou", "iou", "precision", "recall", "accuracy", "auc"]
 DATA = Path(__file__).with_name("data")
@@ -21,6 +21,7 @@ T = TypeVar("T", bound=Frozen)
 class RowDefinition(Frozen):
     label: str
     set: Overrides
+    gpu: Overrides = Field(default_factory=dict)
     paper: Overrides = Field(default_factory=dict)
     cpu: Overrides = Field(default_factory=dict)
     """Each is added at that budget alone."""
@@ -48,12 +49,14 @@ class Study(Frozen):
 
 class ModelBudget(Frozen):
     set: Overrides = Field(default_factory=dict)
-    minutes: float = 10
-    """Of one run on two CPU cores."""
+    minutes: float | None = None
+    """Of one run, where that is not the budget's usual time."""
 
 
 class Budgets(Frozen):
     defaults: Overrides
+    h100_minutes: dict[str, float]
+    gpu: dict[str, ModelBudget]
     paper: dict[str, ModelBudget]
     cpu: dict[str, ModelBudget]
 
@@ -68,14 +71,14 @@ def read_study(name: str) -> Study:
     if name not in study_names():
         raise UserError(f"there is no study {name}; choose from {', '.join(study_names())}")
     own = STUDIES / f"{name}.yaml"
-    return _read(Study, own if own.exists() else DATA / own.name)
+    return read_definition(Study, own if own.exists() else DATA / own.name)
 
 
 def read_budgets() -> Budgets:
-    return _read(Budgets, DATA / "budgets.yaml")
+    return read_definition(Budgets, DATA / "budgets.yaml")
 
 
-def _read(kind: type[T], path: Path) -> T:
+def read_definition(kind: type[T], path: Path) -> T:
     try:
         return kind.model_validate(read_yaml(path))
     except ValidationError as error:

@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import sys
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +14,7 @@ from dvc.repo import Repo
 from dvc.repo.experiments.queue.remove import remove_tasks
 
 from thyroseg.common.errors import UserError
+from thyroseg.studies.dvc_command import DVC, dvc_environment
 from thyroseg.studies.runs import Run
 
 State = Literal["queued", "running", "succeeded", "failed"]
@@ -77,21 +77,19 @@ class Queue:
         return False
 
     def cause_of_failure(self, task: Task) -> str:
-        command = [sys.executable, "-m", "dvc", "queue", "logs", task.entry.stash_rev]
+        command = [*DVC, "queue", "logs", task.entry.stash_rev]
         log = subprocess.run(command, capture_output=True, text=True, errors="replace").stdout
         lines = log.splitlines()
         ours = [line.removeprefix("error: ") for line in lines if line.startswith("error: ")]
         return (ours or [line for line in lines if line.strip()] or ["it left no log"])[-1]
 
     def _dvc(self, *arguments: str) -> None:
-        # The workers call `dvc` and the stages `python`, which must be this environment's.
-        path = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
-        environment = os.environ | {"PATH": path}
+        environment = dvc_environment()
         if self.jobs > 1:
             threads = max(1, (os.cpu_count() or 1) // self.jobs)
             environment.setdefault("OMP_NUM_THREADS", str(threads))
         result = subprocess.run(
-            [sys.executable, "-m", "dvc", *arguments],
+            [*DVC, *arguments],
             env=environment,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE if arguments[0] == "exp" else subprocess.DEVNULL,

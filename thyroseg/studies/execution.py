@@ -11,6 +11,7 @@ from thyroseg.common.errors import UserError, print_error
 from thyroseg.common.paths import RECORD
 from thyroseg.data.tn3k import copy_lacks_tg3k
 from thyroseg.evaluation.record import RunRecord
+from thyroseg.studies.definition import Budget
 from thyroseg.studies.dvc_queue import Queue, State, Task
 from thyroseg.studies.examples import copy_examples
 from thyroseg.studies.runs import Run
@@ -28,15 +29,18 @@ def still_to_run(runs: Iterable[Run]) -> list[Run]:
     return sorted(pending, key=lambda run: trainings.index(run.settings.train) < pending.index(run))
 
 
-def expected_time(runs: list[Run]) -> str:
+def expected_time(runs: list[Run], budget: Budget) -> str:
     minutes = sum(run.minutes for run in runs)
     amount = f"{minutes:.0f} minutes" if minutes < 180 else f"{minutes / 60:,.0f} hours"
-    return f"runs to do: {len(runs)}, about {amount} on two CPU cores"
+    machine = "two CPU cores" if budget == "cpu" else "an H100"
+    return f"runs to do: {len(runs)}, about {amount} on {machine}"
 
 
-def as_commands(runs: list[Run]) -> list[str]:
-    lines = [shlex.join(["dvc", *run.arguments]) for run in runs]
-    return [*lines, "dvc exp run --run-all"] if runs else []
+def as_commands(runs: Iterable[Run], pending: list[Run]) -> list[str]:
+    """Finished runs are comments, so that a shell can take the whole."""
+    finished = dict.fromkeys(f"# finished: {run.command}" for run in runs if run.record)
+    queued = [shlex.join(["dvc", *run.arguments]) for run in pending]
+    return [*finished, *queued, *(["dvc exp run --run-all"] if pending else [])]
 
 
 def execute(runs: list[Run], jobs: int) -> list[Run]:

@@ -70,11 +70,3 @@ def derived_tables(name: str, sources: dict[str, pd.DataFrame]) -> list[Table]:
             number_format="+.2f",
         ),
     ]
-
-
-def published_table(name: str, results: list[Result], scores: pd.DataFrame) -> list[Table]:
-    """Only where our milestones are other epochs, so that its rows cannot stand beside ours."""
-    if set(scores.index) <= {result.epoch for result in results}:
-        return []
-    rows = scores.reset_index().to_dict("records")
-    return [Table(f"{name}-published", "Paper B, Table 2, as published", rows)]

@@ -38,16 +38,18 @@ class Outputs:
         self.pictures[path] = figure.get_suptitle()
 
 
-def write_outputs(name: str, budget: Budget, params: Params) -> Outputs:
+def write_outputs(name: str, budget: Budget, params: Params) -> Outputs | None:
+    """None until a row has run."""
     study = read_study(name)
     results = results_of(study, budget, params)
-    noise = seed_noise(results_of(read_study("benchmark"), budget, params))
-    outputs = Outputs(
-        _tables(name, study, budget, results, noise), STUDY_TABLES / budget / f"{name}.md"
-    )
-    _write_tables(outputs)
     if not any(result.records for result in results):
-        return outputs
+        return None
+    noise = seed_noise(results_of(read_study("benchmark"), budget, params))
+    reduced = [] if budget == "cpu" else results_of(study, "cpu", params)
+    scores = scores_table(name, study, budget, results, reduced)
+    tables = _tables(name, study, scores, results, noise)
+    outputs = Outputs(tables, STUDY_TABLES / budget / f"{name}.md")
+    _write_tables(outputs)
     for number, figure in _charts(study, results).items():
         figure.supxlabel(_caption(budget, results), fontsize=9)
         outputs.add(figure, STUDY_CHARTS / budget / f"{name}-{number}.png")
@@ -62,9 +64,8 @@ def write_outputs(name: str, budget: Budget, params: Params) -> Outputs:
 
 
 def _tables(
-    name: str, study: Study, budget: Budget, results: list[Result], noise: str
+    name: str, study: Study, scores: Table, results: list[Result], noise: str
 ) -> list[Table]:
-    scores = scores_table(name, study, budget, results)
     if study.extras != "milestones":
         references = [result for result in results if result.label == study.reference]
         pairs = [(row, other) for row in results for other in references if row is not other]
@@ -75,7 +76,6 @@ def _tables(
     return [
         *milestone_tables.feature_shapes(name, results[0].runs[0].settings.train.network),
         scores,
-        *milestone_tables.published_table(name, results, sources["published"]),
         *milestone_tables.derived_tables(name, sources),
         *differences_table(name, pairs, noise),
     ]
@@ -99,4 +99,4 @@ def _charts(study: Study, results: list[Result]) -> dict[str, Figure]:
 
 def _caption(budget: Budget, results: list[Result]) -> str:
     dataset = results[0].runs[0].settings.fetch.dataset
-    return f"Ours: {dataset}, test split, {'reduced (cpu)' if budget == 'cpu' else 'full'} budget"
+    return f"Ours: {dataset}, test split, {'reduced (cpu)' if budget == 'cpu' else budget} budget"

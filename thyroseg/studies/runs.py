@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shlex
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -10,7 +11,7 @@ from thyroseg.common.paths import STUDY_EXAMPLES, STUDY_RECORDS
 from thyroseg.data.folder.source import audit_folder
 from thyroseg.evaluation.record import RunRecord
 from thyroseg.scans.listing import files_under
-from thyroseg.settings.params import Params, value_of, with_overrides
+from thyroseg.settings.params import Params, with_overrides
 from thyroseg.settings.resolve import Settings, resolve
 from thyroseg.studies.definition import (
     Budget,
@@ -21,11 +22,16 @@ from thyroseg.studies.definition import (
     Study,
     read_budgets,
 )
+from thyroseg.studies.overrides import as_options, for_a_copy, with_resets
+
+USUAL_MINUTES = 10
 
 
 @dataclass(frozen=True)
 class Run:
+    own: Overrides
     overrides: Overrides
+    """Its own, and those that undo what is left over in params.yaml."""
     settings: Settings
     minutes: float
 
@@ -68,12 +74,13 @@ class Run:
     @property
     def arguments(self) -> list[str]:
         """Of `dvc`. A table needs neither the run's charts nor its bundle."""
-        options = [("-S", f"{key}={_as_typed(value)}") for key, value in self.overrides.items()]
-        # A queued run has a copy of the project, without the scans that git ignores.
-        if (folder := self.settings.fetch.path) and not Path(folder).is_absolute():
-            whole = Path(folder).resolve().as_posix().replace("'", "\\'")
-            options.append(("-S", f"data.path='{whole}'"))
-        return ["exp", "run", "--queue", "evaluate", *(word for pair in options for word in pair)]
+        options = as_options(self.overrides | for_a_copy(self.settings.fetch.path))
+        return ["exp", "run", "--queue", "evaluate", *options]
+
+    @property
+    def command(self) -> str:
+        """To repeat it in the workspace, from the default params.yaml."""
+        return shlex.join(["dvc", "exp", "run", *as_options(self.own)])
 
 
 def runs_by_row(study: Study, budget: Budget, params: Params) -> dict[str, list[Run]]:
@@ -90,14 +97,11 @@ def _run(row: RowDefinition, fold: int, budget: Budget, budgets: Budgets, params
     allowance = getattr(budgets, budget).get(model, ModelBudget())
     own = {"model": model} | ({"data.fold": fold} if fold else {})
     own |= allowance.set | row.set | getattr(row, budget)
-    # An earlier `-S` stays in params.yaml, and must not leak into a table.
-    resets = {
-        key: value
-        for key, value in budgets.defaults.items()
-        if key not in own and value_of(params, key) != value
-    }
-    overrides = own | resets
-    return Run(overrides, resolve(with_overrides(params, overrides)), allowance.minutes)
+    overrides = with_resets(own, budgets.defaults, params)
+    usual = USUAL_MINUTES if budget == "cpu" else budgets.h100_minutes.get(model, USUAL_MINUTES)
+    return Run(
+        own, overrides, resolve(with_overrides(params, overrides)), allowance.minutes or usual
+    )
 
 
 @cache
@@ -105,7 +109,3 @@ def _fingerprint(folder: Path, labels: tuple[int, ...] | None) -> str | None:
     """None in a clone without the scans, whose records stand as they are."""
     has_scans = folder.is_dir() and any(files_under(folder))
     return audit_folder(folder, labels).fingerprint if has_scans else None
-
-
-def _as_typed(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))

@@ -13,7 +13,8 @@ BUDGET_NOTES = {
     "cpu": "Reduced budget: each run has the steps that fit in about 10 minutes on two CPU cores, "
     "scoring included. So short a budget favours small pretrained models, and these figures do "
     "not reproduce the published ones.",
-    "paper": "Each paper's full recipe.",
+    "gpu": "Each paper's full recipe on fold 0, with paper B's method of 50 epochs. One seed.",
+    "paper": "Each paper's full recipe, with paper B's 800 epochs.",
 }
 
 
@@ -21,13 +22,33 @@ def heading(metric: str) -> str:
     return HEADINGS.get(metric, metric)
 
 
-def scores_table(name: str, study: Study, budget: Budget, results: list[Result]) -> Table:
+def scores_table(
+    name: str, study: Study, budget: Budget, results: list[Result], reduced: list[Result]
+) -> Table:
+    """A row that has not run points to its twin among the `reduced` results, if that has."""
+    first = study.metrics[0]
+    twins = {row.label: row.mean(first) for row in reduced if row.records}
     rows = [{"row": result.label} | _scores(study, result) | _setup(result) for result in results]
+    pointing = [
+        row
+        for row, result in zip(rows, results, strict=True)
+        if not result.records and result.label in twins
+    ]
+    for row in pointing:
+        row[heading(first)] = f"{row[heading(first)]}; its cpu row has {twins[str(row['row'])]:.4f}"
     filled = {key for row in rows for key, cell in row.items() if cell is not None}
     shown = [{key: cell for key, cell in row.items() if key in filled} for row in rows]
     notes = [BUDGET_NOTES[budget], _data_note(results), study.note]
+    if pointing:
+        notes.append(f"The cpu rows are reduced runs, in metrics/tables/cpu/{name}.md.")
+    commands = {run.command: result.label for result in results for run in result.runs}
     return Table(
-        name, study.title, shown, list(filter(None, notes)), data=list(map(_data, results))
+        name,
+        study.title,
+        shown,
+        list(filter(None, notes)),
+        data=list(map(_data, results)),
+        commands=commands,
     )
 
 
@@ -119,6 +140,7 @@ def _data(result: Result) -> dict[str, Cell]:
         _, row[f"{metric}_low"], row[f"{metric}_high"] = result.estimate(metric)
         row[f"{metric}_sd"] = result.deviation(metric)
     row["runs"] = " ".join(run.name for run in result.runs)
+    row["command"] = " && ".join(run.command for run in result.runs)
     return row | {f"published_{key}": value for key, value in result.published.items()}
 
 

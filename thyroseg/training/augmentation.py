@@ -7,6 +7,7 @@ import numpy as np
 
 from thyroseg.settings.train import Augmentation
 from thyroseg.training.calipers import with_false_calipers, without_calipers
+from thyroseg.training.elastic import bent
 from thyroseg.training.scanner_looks import blurred, faded, shaded, speckled
 from thyroseg.training.windows import around_nodules, beside_nodules, enlarged
 
@@ -15,6 +16,7 @@ import albumentations as A
 
 # Warping softens speckle, and a model that only saw it soft under-segments sharp scans.
 WARPED_SHARE = 0.75
+BENT_SHARE = 0.5
 # Texture is evidence, so most samples keep theirs.
 RETEXTURED_SHARE = 0.25
 
@@ -35,6 +37,8 @@ class Augmenter:
             transform.set_random_seed(own_seed)
         rng = np.random.default_rng((seed, 1))
         image, mask = self._with_other_content(image, mask, rng)
+        if self.settings.elastic and rng.random() < BENT_SHARE:
+            image, mask = bent(image, mask, self.settings.elastic, rng)
         result = self.pipeline(image=image, mask=mask)
         return self._with_other_texture(result["image"], rng), result["mask"]
 

@@ -1,7 +1,7 @@
 """From the store to batches. A sample depends on its request alone, never on worker or timing."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from thyroseg.data.store import Store
 from thyroseg.scans.resizing import resize_to_square
 from thyroseg.settings.train import Augmentation
 from thyroseg.training.augmentation import Augmenter
+from thyroseg.training.scanner_looks import grafted
 
 MAX_WORKERS = 8
 
@@ -21,6 +22,8 @@ class Request(NamedTuple):
     row: int
     size: int
     augmentation_seed: int | None = None
+    donor: int | None = None
+    """The row whose nodules are grafted into this one."""
 
 
 class Samples(Dataset[Tensor]):
@@ -32,6 +35,9 @@ class Samples(Dataset[Tensor]):
 
     def __getitem__(self, request: Request) -> Tensor:
         image, mask = np.array(self.store.samples[request.row])
+        if request.donor is not None:
+            donor, mask = np.array(self.store.samples[request.donor])
+            image = grafted(image, donor, mask)
         if request.augmentation_seed is not None:
             image, mask = self.augment(image, mask, request.augmentation_seed)
         return torch.from_numpy(
@@ -40,7 +46,7 @@ class Samples(Dataset[Tensor]):
 
 
 def loader(
-    samples: Samples, batches: Sequence[list[Request]], device: torch.device
+    samples: Samples, batches: Iterable[list[Request]], device: torch.device
 ) -> DataLoader[Tensor]:
     # On a CPU, workers would only take cores from the model.
     on_cuda = device.type == "cuda"

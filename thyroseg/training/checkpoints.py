@@ -3,18 +3,23 @@
 import hashlib
 import io
 import shutil
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
 import torch
 from accelerate.utils import broadcast_object_list
-from torch import nn, optim
+from torch import Tensor, nn, optim
 
 from thyroseg.common.atomic import atomic_file
 from thyroseg.data.store import Store
 from thyroseg.networks.segmenter import weights_bytes
 from thyroseg.settings.train import TrainSettings
 from thyroseg.training.log import TrainingLog, weights_file
+
+GPU_SECONDS_BETWEEN_SAVES = 60
 
 
 def run_key(settings: TrainSettings, store: Store, code: str) -> str:
@@ -24,9 +29,19 @@ def run_key(settings: TrainSettings, store: Store, code: str) -> str:
 
 
 class Checkpoints:
+    """A GPU's epoch may take less time than its state takes to write.
+
+    There the state is saved once a minute, by another thread, and kept weights wait on the GPU.
+    """
+
     def __init__(self, folder: Path, model: nn.Module, optimizer: optim.Optimizer) -> None:
         self.folder, self.model, self.optimizer = folder, model, optimizer
         self.state_file = folder / "state.pt"
+        self.on_gpu = next(model.parameters()).is_cuda
+        self._unwritten: dict[int, dict[str, Tensor]] = {}
+        self._last_save = time.monotonic()
+        self._writer = ThreadPoolExecutor(1)
+        self._writing: Future[None] | None = None
 
     def restore(self, is_main_process: bool) -> TrainingLog | None:
         """The main process reads for all, since other machines do not have its disk."""
@@ -41,24 +56,23 @@ class Checkpoints:
         return TrainingLog.model_validate_json(state["log"])
 
     def save(self, log: TrainingLog) -> None:
-        """Weights go first and are named by epoch, so any saved state finds those it refers to."""
         epoch, kept = len(log.history), {log.best_epoch, *log.milestones}
+        self._unwritten = {each: self._unwritten[each] for each in kept & self._unwritten.keys()}
         if epoch in kept:
-            with atomic_file(self._weights(epoch)) as partial:
-                partial.write_bytes(weights_bytes(self.model))
-        state = {
-            "model": self.model.state_dict(),
-            "optimizer": self.optimizer.state_dict(),
-            "log": log.model_dump_json(),
-        }
-        # Writing to a file itself, torch would turn a full disk into an error of its own.
-        torch.save(state, content := io.BytesIO())
-        with atomic_file(self.state_file) as partial:
-            partial.write_bytes(content.getbuffer())
-        for earlier in set(range(1, epoch)) - kept:
-            self._weights(earlier).unlink(missing_ok=True)
+            self._unwritten[epoch] = deepcopy(self.model.state_dict())
+        if self.on_gpu and time.monotonic() - self._last_save < GPU_SECONDS_BETWEEN_SAVES:
+            return
+        self._wait()
+        state = {"model": self.model.state_dict(), "optimizer": self.optimizer.state_dict()}
+        weights, self._unwritten, self._last_save = self._unwritten, {}, time.monotonic()
+        if self.on_gpu:  # Training goes on meanwhile, and changes the tensors in place.
+            self._writing = self._writer.submit(self._write, log, deepcopy(state), weights)
+        else:
+            self._write(log, state, weights)
 
     def copy_weights(self, log: TrainingLog, model_folder: Path) -> None:
+        self._wait()
+        self._write_weights(self._unwritten)
         weights_file(model_folder).parent.mkdir()
         shutil.copyfile(self._weights(log.best_epoch), weights_file(model_folder))
         for epoch in log.milestones:
@@ -66,6 +80,28 @@ class Checkpoints:
 
     def discard(self) -> None:
         shutil.rmtree(self.folder)
+
+    def _write(
+        self, log: TrainingLog, state: dict[str, Any], weights: dict[int, dict[str, Tensor]]
+    ) -> None:
+        """Weights go first and are named by epoch, so any saved state finds those it refers to."""
+        self._write_weights(weights)
+        # Writing to a file itself, torch would turn a full disk into an error of its own.
+        torch.save(state | {"log": log.model_dump_json()}, content := io.BytesIO())
+        with atomic_file(self.state_file) as partial:
+            partial.write_bytes(content.getbuffer())
+        for earlier in set(range(1, len(log.history))) - {log.best_epoch, *log.milestones}:
+            self._weights(earlier).unlink(missing_ok=True)
+
+    def _write_weights(self, by_epoch: dict[int, dict[str, Tensor]]) -> None:
+        for epoch, weights in by_epoch.items():
+            with atomic_file(self._weights(epoch)) as partial:
+                partial.write_bytes(weights_bytes(weights))
+
+    def _wait(self) -> None:
+        """Raises what the last write raised."""
+        if self._writing:
+            self._writing.result()
 
     def _weights(self, epoch: int) -> Path:
         return self.folder / f"{epoch}.safetensors"

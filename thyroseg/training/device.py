@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 import torch
-from accelerate import Accelerator
+from accelerate import Accelerator, AutocastKwargs
 
 FIRST_GENERATION_WITH_BF16 = 8
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
@@ -22,7 +22,9 @@ def start_accelerator() -> Accelerator:
         # Without `cpu`, accelerate takes each process of a group for a run of its own.
         return Accelerator(mixed_precision="no", cpu=torch.distributed.is_initialized())
     has_bf16 = torch.cuda.get_device_capability()[0] >= FIRST_GENERATION_WITH_BF16
-    return Accelerator(mixed_precision="bf16" if has_bf16 else "fp16")
+    # A CUDA graph cannot hold weights that were cast outside it.
+    uncached = AutocastKwargs(cache_enabled=False)
+    return Accelerator(mixed_precision="bf16" if has_bf16 else "fp16", kwargs_handlers=[uncached])
 
 
 def place(model: torch.nn.Module, device: torch.device) -> None:
@@ -34,6 +36,11 @@ def place(model: torch.nn.Module, device: torch.device) -> None:
 def has_cpu_bf16(device: torch.device) -> bool:
     """Without these instructions bf16 is emulated, and slower than float32."""
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def cpu_autocast(enabled: bool) -> torch.autocast:
+    """accelerate fixes its precision once for a process, and this one is each recipe's own."""
+    return torch.autocast("cpu", torch.bfloat16, enabled=enabled, cache_enabled=enabled)
 
 
 def describe(accelerator: Accelerator, cpu_bf16: bool = False) -> str:

@@ -10,7 +10,7 @@ from timm.data.constants import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from thyroseg.common.errors import UserError
 from thyroseg.data.store import Store
 from thyroseg.networks.segmenter import Segmenter
-from thyroseg.settings.train import START_WEIGHTS, TrainSettings
+from thyroseg.settings.train import TrainSettings
 
 
 def initial_model(settings: TrainSettings, store: Store, unpacked: Path) -> Segmenter:
@@ -20,19 +20,29 @@ def initial_model(settings: TrainSettings, store: Store, unpacked: Path) -> Segm
     if settings.recipe.normalise == "imagenet":
         statistics = IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
     if not settings.init_from:
-        return Segmenter(settings.network, *statistics)
+        model = Segmenter(settings.network, *statistics)
+        if settings.network.pretrained:
+            _freeze(model, settings.recipe.frozen)
+        return model
     model = Segmenter(settings.network.model_copy(update={"pretrained": False}), *statistics)
     setting = f"train.init_from={settings.init_from.bundle}"
-    load_unpacked(model, unpacked / START_WEIGHTS, setting)
+    load_unpacked(model, load_file(unpacked / settings.init_from.weights_file), setting)
     return model
 
 
-def load_unpacked(model: Segmenter, weights: Path, setting: str) -> None:
+def _freeze(model: Segmenter, layers: tuple[str, ...]) -> None:
+    prefixes = tuple(f"network.encoder.{layer}" for layer in layers)
+    for name, parameter in model.named_parameters():
+        if name.startswith(prefixes):
+            parameter.requires_grad_(False)
+
+
+def load_unpacked(model: Segmenter, weights: dict[str, torch.Tensor], setting: str) -> None:
     """`setting` is how the user named the bundle that the weights came from."""
     own = model.state_dict()
     # A graph also holds buffers that a network makes for itself, such as Swin's window masks.
     rebuilt = {name for name, _ in model.named_buffers()} - own.keys()
-    given = {name: values for name, values in load_file(weights).items() if name not in rebuilt}
+    given = {name: values for name, values in weights.items() if name not in rebuilt}
     # No prediction uses these, so a graph may lack them.
     optional = ("num_batches_tracked", *getattr(model.network, "only_in_training", ()))
     needed = {name for name in own if not any(part in name for part in optional)}

@@ -44,9 +44,9 @@ def train(settings: TrainSettings, store: Store, folders: Folders) -> TrainingLo
 
 def train_in_this_process(settings: TrainSettings, store: Store, folders: Folders) -> TrainingLog:
     model = initial_model(settings, store, folders.unpacked)
-    trainer = Trainer.assemble(model, settings, store)
+    trainer = Trainer(model, settings, store, folders.unpacked)
     plan, is_main = trainer.plan, trainer.accelerator.is_main_process
-    checkpoints = Checkpoints(folders.resume, model, trainer.optimizer)
+    checkpoints = Checkpoints(folders.resume, model, trainer.step.optimizer)
     log = checkpoints.restore(is_main) or TrainingLog(
         hardware=trainer.hardware,
         torch_version=str(torch.__version__),
@@ -57,21 +57,23 @@ def train_in_this_process(settings: TrainSettings, store: Store, folders: Folder
     finished = len(log.history)
     millions = log.parameters / 1e6
     print(f"{settings.network.name}, {millions:.1f} M parameters, on {trainer.hardware}")
+    if trainer.step.reason:
+        print(f"the step is {trainer.step.mode}: {trainer.step.reason}")
     if finished:
         print(f"resuming after epoch {finished}")
 
     done = sum(map(plan.cost_of, range(plan.steps)[: finished * plan.steps_per_epoch]))
     bar = progress("training", sum(map(plan.cost_of, range(plan.steps))), done)
     with bar if is_main else nullcontext(lambda _: None) as advance:
-        for epoch in range(finished + 1, plan.epochs + 1):
-            started = time.monotonic()
-            result = trainer.run_epoch(epoch, advance)
+        started = time.monotonic()
+        for result in trainer.epochs_from(finished + 1, advance):
             log = _with_epoch(log, result, plan, time.monotonic() - started)
+            started = time.monotonic()
             if is_main:
                 checkpoints.save(log)
             print(
-                f"epoch {epoch}/{plan.epochs} at {result.size} px: loss {result.train_loss:.4f}, "
-                f"validation Dice {result.val_dice:.4f}",
+                f"epoch {result.epoch}/{plan.epochs} at {result.size} px: "
+                f"loss {result.train_loss:.4f}, validation Dice {result.val_dice:.4f}",
                 flush=True,
             )
     if is_main:

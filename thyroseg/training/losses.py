@@ -1,45 +1,52 @@
-"""Each loss takes (B, 1, H, W) logits and a mask in 0..1. Overlap is per image, then averaged."""
+"""The losses, on (B, 1, H, W) logits and a target in 0..1."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from torch import Tensor
 from torch.nn import functional as F
 
 from thyroseg.settings.train import LossName
 
-Loss = Callable[[Tensor, Tensor], Tensor]
 ALPHA = 0.5
 SMOOTHING = 1.0
 
 
-def bce(logits: Tensor, mask: Tensor) -> Tensor:
-    return F.binary_cross_entropy_with_logits(logits, mask)
+def dice(overlap: Tensor, total: Tensor) -> Tensor:
+    return (2 * overlap + SMOOTHING) / (total + SMOOTHING)
 
 
-def dice(logits: Tensor, mask: Tensor) -> Tensor:
-    overlap, total = _sums(logits, mask)
-    return 1 - ((2 * overlap + SMOOTHING) / (total + SMOOTHING)).mean()
-
-
-def jaccard(logits: Tensor, mask: Tensor) -> Tensor:
+def jaccard(overlap: Tensor, total: Tensor) -> Tensor:
     """The formula that paper A prints as its Dice loss."""
-    overlap, total = _sums(logits, mask)
-    return 1 - ((overlap + SMOOTHING) / (total - overlap + SMOOTHING)).mean()
+    return (overlap + SMOOTHING) / (total - overlap + SMOOTHING)
 
 
-def _sums(logits: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-    probability = logits.sigmoid()
-    return (probability * mask).sum((1, 2, 3)), (probability + mask).sum((1, 2, 3))
+class Loss(NamedTuple):
+    bce_weight: float
+    agreement: Callable[[Tensor, Tensor], Tensor] | None = None
+    """Of each image. One minus its mean has the rest of the weight."""
 
-
-def _with_bce(overlap: Loss) -> Loss:
-    return lambda logits, mask: ALPHA * bce(logits, mask) + (1 - ALPHA) * overlap(logits, mask)
+    def __call__(self, logits: Tensor, target: Tensor, truth: Tensor | None = None) -> Tensor:
+        """`truth` is the true mask, where the target is not."""
+        if not self.agreement:
+            return F.binary_cross_entropy_with_logits(logits, target)
+        probability, planes = logits.sigmoid(), (1, 2, 3)
+        errors = 1 - self.agreement(
+            (probability * target).sum(planes), (probability + target).sum(planes)
+        )
+        if not self.bce_weight:
+            return errors.mean()
+        # On an empty mask, overlap is all or nothing and teaches little. BCE covers those scans.
+        has_nodule = (target if truth is None else truth).amax(planes) > 0
+        error = (errors * has_nodule).sum() / has_nodule.sum().clamp(min=1)
+        bce = F.binary_cross_entropy_with_logits(logits, target)
+        return self.bce_weight * bce + (1 - self.bce_weight) * error
 
 
 LOSSES: dict[LossName, Loss] = {
-    "bce": bce,
-    "dice": dice,
-    "bce_dice": _with_bce(dice),
-    "jaccard": jaccard,
-    "bce_jaccard": _with_bce(jaccard),
+    "bce": Loss(1),
+    "dice": Loss(0, dice),
+    "bce_dice": Loss(ALPHA, dice),
+    "jaccard": Loss(0, jaccard),
+    "bce_jaccard": Loss(ALPHA, jaccard),
 }

@@ -1,5 +1,7 @@
 """What a step minimises: the recipe's loss, and what the model or the recipe adds to it."""
 
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -15,25 +17,29 @@ GLAND_WEIGHT = 0.5
 class Objective(nn.Module):
     """A module, so that DDP sees every head's forward pass."""
 
-    def __init__(self, segmenter: Segmenter, recipe: Recipe) -> None:
+    def __init__(
+        self, segmenter: Segmenter, recipe: Recipe, teachers: nn.Module | None = None
+    ) -> None:
         super().__init__()
         self.segmenter = segmenter
+        self.teachers, self.teacher_share = teachers, recipe.teacher_share
+        self.has_heads = isinstance(segmenter.network, HasHeads)
         self.loss = LOSSES[recipe.loss]
         self.mirror_consistency = recipe.mirror_consistency
 
-    def forward(self, images: Tensor, masks: Tensor, fraction_left: float) -> Tensor:
-        network = self.segmenter.network
-        if isinstance(network, HasHeads):
-            return self._with_glands(network, images, masks, fraction_left)
+    def forward(self, images: Tensor, masks: Tensor, fraction_left: Tensor) -> Tensor:
+        if self.has_heads:
+            return self._with_glands(images, masks, fraction_left)
+        target = masks
+        if self.teachers is not None:
+            target = masks.lerp(self.teachers(images), self.teacher_share)
         if self.mirror_consistency:
-            return self._with_mirror_images(images, masks)
-        return self.loss(self.segmenter(images).float(), masks)
+            return self._with_mirror_images(images, target, masks)
+        return self.loss(self.segmenter(images).float(), target, masks)
 
-    def _with_glands(
-        self, network: HasHeads, images: Tensor, masks: Tensor, fraction_left: float
-    ) -> Tensor:
+    def _with_glands(self, images: Tensor, masks: Tensor, fraction_left: Tensor) -> Tensor:
         """Nodule and gland samples alternate, and each trains its own head alone."""
-        heads = network.heads(self.segmenter.normalised(images))
+        heads = cast(HasHeads, self.segmenter.network).heads(self.segmenter.normalised(images))
         loss = self.loss(heads.nodule[::2].float(), masks[::2])
         loss = loss + GLAND_WEIGHT * self.loss(heads.gland[1::2].float(), masks[1::2])
         if heads.nodule_size is None:
@@ -41,9 +47,9 @@ class Objective(nn.Module):
         error = heads.nodule_size[::2].float() - masks[::2].mean((1, 2, 3))
         return loss + fraction_left * error.cosh().log().mean()
 
-    def _with_mirror_images(self, images: Tensor, masks: Tensor) -> Tensor:
+    def _with_mirror_images(self, images: Tensor, target: Tensor, masks: Tensor) -> Tensor:
         plain, mirrored = self.segmenter(torch.cat([images, images.flip(3)])).float().chunk(2)
         mirrored = mirrored.flip(3)
-        supervised = (self.loss(plain, masks) + self.loss(mirrored, masks)) / 2
+        supervised = (self.loss(plain, target, masks) + self.loss(mirrored, target, masks)) / 2
         disagreement = F.mse_loss(plain.sigmoid(), mirrored.sigmoid())
         return supervised + self.mirror_consistency * disagreement

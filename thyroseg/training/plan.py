@@ -16,12 +16,21 @@ class Plan:
     """A pure function of the settings, so a resumed run takes the same steps as an unbroken one."""
 
     def __init__(
-        self, settings: TrainSettings, rows: tuple[int, ...], gland_rows: tuple[int, ...] = ()
+        self,
+        settings: TrainSettings,
+        rows: tuple[int, ...],
+        gland_rows: tuple[int, ...] = (),
+        healthy_rows: tuple[int, ...] = (),
     ) -> None:
-        self.settings, self.rows, self.gland_rows = settings, rows, gland_rows
+        self.settings, self.rows = settings, rows
+        self.gland_rows, self.healthy_rows = gland_rows, healthy_rows
         recipe = settings.recipe
-        rows_per_step = recipe.batch_size // 2 if gland_rows else recipe.batch_size
-        self.steps_per_epoch = math.ceil(len(rows) / rows_per_step)
+        self.healthy_per_epoch = math.ceil(recipe.healthy * len(rows))
+        self.line = 2 if gland_rows else 1
+        """Samples that stay together: a nodule sample, and any gland sample after it."""
+        lines = len(rows) + self.healthy_per_epoch
+        self.steps_per_epoch = math.ceil(lines / (recipe.batch_size // self.line))
+        self.largest_batch = self.line * math.ceil(lines / self.steps_per_epoch)
         self.steps = recipe.epochs * self.steps_per_epoch
         if recipe.max_steps:
             self.steps = min(self.steps, recipe.max_steps)
@@ -34,20 +43,28 @@ class Plan:
 
     def batches_of(self, epoch: int) -> list[list[Request]]:
         rng = np.random.default_rng((self.settings.seed, epoch))
-        # Each line is one nodule sample and, if the model takes them, a gland sample after it.
-        lines = rng.permutation(self.rows)[:, None]
+        healthy = np.resize(rng.permutation(self.healthy_rows), self.healthy_per_epoch)
+        lines = rng.permutation([*self.rows, *healthy.tolist()])[:, None]
         if self.gland_rows:
             lines = np.hstack([lines, np.resize(rng.permutation(self.gland_rows), lines.shape)])
         # Evening the batches out leaves no last one of a single sample to upset BatchNorm.
         groups = np.array_split(lines, self.steps_per_epoch)
         return [
-            [Request(int(row), self.size_at(step), int(rng.integers(2**63))) for row in group.flat]
+            [self._request(int(row), self.size_at(step), rng) for row in group.flat]
             for step, group in zip(self.steps_of(epoch), groups, strict=False)
         ]
 
+    def _request(self, row: int, size: int, rng: np.random.Generator) -> Request:
+        seed = int(rng.integers(2**63))
+        # Healthy rows come last in the store.
+        is_healthy = self.healthy_rows and row >= self.healthy_rows[0]
+        if is_healthy and rng.random() < self.settings.recipe.augment.graft:
+            return Request(row, size, seed, donor=self.rows[rng.integers(len(self.rows))])
+        return Request(row, size, seed)
+
     def part_of(self, batch: list[Request], process: int) -> list[Request]:
-        """What one process takes. Dealt by line, so a nodule sample stays with its gland sample."""
-        line, processes = 2 if self.gland_rows else 1, self.settings.parallelism.total
+        """What one process takes, dealt out by line."""
+        line, processes = self.line, self.settings.parallelism.total
         if len(batch) < line * processes:
             raise UserError(
                 f"a batch of {len(batch)} is too small for {processes} processes; "

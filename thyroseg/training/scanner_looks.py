@@ -1,4 +1,4 @@
-"""Makes a scan look as if another scanner, or other settings, had taken it.
+"""Makes a scan look as if another scanner had taken it, or as if it showed another nodule.
 
 Each function takes and gives (S, S) uint8. Lengths are shares of the side, so that a recipe means
 the same at any size.
@@ -10,6 +10,7 @@ import numpy as np
 GRAIN = (0.001, 0.005)
 SURROUNDINGS = 0.04
 MOST_FADING = 0.7
+GRAFT_MARGIN = 0.045
 
 
 def speckled(image: np.ndarray, most: float, rng: np.random.Generator) -> np.ndarray:
@@ -40,6 +41,13 @@ def faded(image: np.ndarray, mask: np.ndarray, rng: np.random.Generator) -> np.n
     # A sharp edge would give the outline away.
     soft = cv2.GaussianBlur(mask, (0, 0), rng.uniform(0.004, 0.012) * len(image))
     return _as_pixels(image + soft * np.float32(change / 255))
+
+
+def grafted(image: np.ndarray, donor: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """With the donor's nodules, and enough of the tissue around them that no seam is an outline."""
+    reach = 2 * round(GRAFT_MARGIN * len(image)) + 1
+    around = cv2.blur(cv2.dilate(mask, np.ones((reach, reach), np.uint8)), (reach, reach))
+    return _as_pixels(image + (donor - image.astype(np.float32)) * (around / np.float32(255)))
 
 
 def _as_pixels(values: np.ndarray) -> np.ndarray:

@@ -1,105 +1,106 @@
 """A model with all that trains it, an epoch at a time."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Callable, Iterator
+from itertools import islice
+from pathlib import Path
 
 import torch
-from accelerate import Accelerator
 from accelerate.utils import broadcast
-from torch import nn, optim
+from torch import Tensor
 
 from thyroseg.common.errors import UserError
 from thyroseg.data.store import Store
 from thyroseg.networks.segmenter import Segmenter
 from thyroseg.settings.train import TrainSettings
 from thyroseg.training.batches import Request, Samples, images_and_masks, loader
-from thyroseg.training.device import describe, has_cpu_bf16, place, start_accelerator
+from thyroseg.training.device import cpu_autocast, describe, has_cpu_bf16, place, start_accelerator
 from thyroseg.training.log import Epoch
 from thyroseg.training.losses import LOSSES
 from thyroseg.training.objective import Objective
-from thyroseg.training.optimizer import build_optimizer, scale_lr
+from thyroseg.training.optimizer import build_optimizer
 from thyroseg.training.plan import Plan
+from thyroseg.training.step import Mode, Step
+from thyroseg.training.teachers import Teachers
 
 # Reading a loss makes the host wait for the GPU, which then idles until the next step is queued.
-STEPS_BETWEEN_READS = 16
+STEPS_BETWEEN_READS = 64
+# Validation is not compiled, so on a GPU it needs larger batches to keep up.
+GPU_VALIDATION_BATCHES = 4
+AfterStep = Callable[[int], None]
 
 
-@dataclass(frozen=True)
 class Trainer:
-    accelerator: Accelerator
-    model: Segmenter
-    objective: nn.Module
-    """Wraps `model`, and is what the accelerator prepared."""
-    optimizer: optim.Optimizer
-    plan: Plan
-    samples: Samples
-    val_rows: tuple[int, ...]
-    cpu_bf16: bool
-
-    @classmethod
-    def assemble(cls, model: Segmenter, settings: TrainSettings, store: Store) -> Self:
-        accelerator, recipe = start_accelerator(), settings.recipe
-        fold = store.index.folds[settings.fold]
-        place(model, accelerator.device)
-        objective, optimizer = accelerator.prepare(
-            Objective(model, recipe), build_optimizer(model, settings)
-        )
-        return cls(
-            accelerator,
-            model,
-            objective,
-            optimizer,
-            Plan(settings, fold.train, store.index.glands),
-            Samples(store, recipe.augment),
-            fold.val,
-            recipe.cpu_bf16 and has_cpu_bf16(accelerator.device),
-        )
+    def __init__(
+        self, model: Segmenter, settings: TrainSettings, store: Store, unpacked: Path
+    ) -> None:
+        self.model, self.recipe, self.accelerator = model, settings.recipe, start_accelerator()
+        self.device, index = self.accelerator.device, store.index
+        self.plan = Plan(settings, index.folds[settings.fold].train, index.glands, index.healthy)
+        self.val_rows = index.folds[settings.fold].val
+        self.samples = Samples(store, self.recipe.augment)
+        self.cpu_bf16 = self.recipe.cpu_bf16 and has_cpu_bf16(self.device)
+        teachers = Teachers(settings.teachers, unpacked) if settings.teachers else None
+        objective = Objective(model, self.recipe, teachers)
+        place(objective, self.device)
+        optimizer = build_optimizer(model, settings)
+        self.step = Step(self.accelerator, objective, optimizer, self.plan, self.cpu_bf16)
 
     @property
     def hardware(self) -> str:
-        return describe(self.accelerator, self.cpu_bf16)
+        mode = "" if self.step.mode is Mode.EAGER else f", {self.step.mode}"
+        return describe(self.accelerator, self.cpu_bf16) + mode
 
-    def run_epoch(self, epoch: int, after_step: Callable[[int], None]) -> Epoch:
-        train_loss = self._train(epoch, after_step)
+    def epochs_from(self, first: int, after_step: AfterStep) -> Iterator[Epoch]:
+        """One loader serves them all, so that its workers start once and never run dry."""
+        epochs = range(first, self.plan.epochs + 1)
+        requests = (
+            batch
+            for epoch in epochs
+            for batch in (*self._training_batches(epoch), *self._validation_batches(epoch))
+        )
+        batches = iter(loader(self.samples, requests, self.device))
+        return (self.run_epoch(epoch, batches, after_step) for epoch in epochs)
+
+    def run_epoch(self, epoch: int, batches: Iterator[Tensor], after_step: AfterStep) -> Epoch:
+        train_loss = self._train(epoch, batches, after_step)
+        val_loss, val_dice, val_iou = self._validate(epoch, batches)
         last_step = self.plan.steps_of(epoch)[-1]
-        size = self.plan.size_at(last_step)
-        val_loss, val_dice, val_iou = self._validate(epoch, size)
-        lr = self.plan.settings.recipe.lr * self.plan.lr_factor_at(last_step)
         return Epoch(
             epoch=epoch,
-            size=size,
-            lr=lr,
+            size=self.plan.size_at(last_step),
+            lr=self.recipe.lr * self.plan.lr_factor_at(last_step),
             train_loss=train_loss,
             val_loss=val_loss,
             val_dice=val_dice,
             val_iou=val_iou,
         )
 
-    def _train(self, epoch: int, after_step: Callable[[int], None]) -> float:
-        recipe, device = self.plan.settings.recipe, self.accelerator.device
+    def _training_batches(self, epoch: int) -> list[list[Request]]:
+        process = self.accelerator.process_index
+        return [self.plan.part_of(batch, process) for batch in self.plan.batches_of(epoch)]
+
+    def _validation_batches(self, epoch: int) -> list[list[Request]]:
         process, processes = self.accelerator.process_index, self.accelerator.num_processes
-        steps, batches = self.plan.steps_of(epoch), self.plan.batches_of(epoch)
-        parts = [self.plan.part_of(batch, process) for batch in batches]
+        size = self.plan.size_at(self.plan.steps_of(epoch)[-1])
+        # No scan is repeated to even out the parts, as accelerate's own loaders would.
+        requests = [Request(row, size) for row in self.val_rows[process::processes]]
+        length = self.recipe.batch_size * (
+            GPU_VALIDATION_BATCHES if self.device.type == "cuda" else 1
+        )
+        return [requests[start : start + length] for start in range(0, len(requests), length)]
+
+    def _train(self, epoch: int, batches: Iterator[Tensor], after_step: AfterStep) -> float:
+        process, processes = self.accelerator.process_index, self.accelerator.num_processes
+        steps = self.plan.steps_of(epoch)
         # Seeded for each epoch, so that stochastic depth draws the same after a resume.
         torch.manual_seed(self.plan.settings.seed * 100_003 + epoch + process * 50_021)
         self.model.train()
         total, unread = 0.0, {}
-        for step, batch, part in zip(
-            steps, batches, loader(self.samples, parts, device), strict=True
-        ):
-            images, masks = images_and_masks(part, device)
-            scale_lr(self.optimizer, self.plan.lr_factor_at(step))
-            with self.cpu_autocast():
-                loss = self.objective(images, masks, self.plan.fraction_left_at(step))
+        for step, whole in zip(steps, self.plan.batches_of(epoch), strict=True):
+            part = next(batches)
             # DDP averages the processes, whose parts of a batch may differ by a sample.
-            loss = loss * (processes * len(part) / len(batch))
-            self.accelerator.backward(loss)
-            if recipe.max_gradient_norm:
-                self.accelerator.clip_grad_norm_(self.model.parameters(), recipe.max_gradient_norm)
-            self.optimizer.step()
-            self.optimizer.zero_grad()
-            unread[f"step {step + 1}"] = self.accelerator.reduce(loss.detach(), "mean")
+            loss = self.step(step, part, weight=processes * len(part) / len(whole))
+            unread[f"step {step + 1}"] = self.accelerator.reduce(loss, "mean")
             if len(unread) == STEPS_BETWEEN_READS or step == steps[-1]:
                 for where in list(unread):
                     total += _finite(unread.pop(where), where)
@@ -107,23 +108,17 @@ class Trainer:
         return total / len(steps)
 
     @torch.no_grad()
-    def _validate(self, epoch: int, size: int) -> tuple[float, float, float]:
-        recipe, device = self.plan.settings.recipe, self.accelerator.device
-        process, processes = self.accelerator.process_index, self.accelerator.num_processes
-        # No scan is repeated to even out the parts, as accelerate's own loaders would.
-        requests = [Request(row, size) for row in self.val_rows[process::processes]]
-        starts = range(0, len(requests), recipe.batch_size)
-        batches = [requests[start : start + recipe.batch_size] for start in starts]
+    def _validate(self, epoch: int, batches: Iterator[Tensor]) -> tuple[float, float, float]:
         # BatchNorm's statistics are each process's own, and the first one's are saved.
         for buffer in self.model.buffers():
             broadcast(buffer)
         self.model.eval()
-        sums = torch.zeros(3, device=device)
-        for batch in loader(self.samples, batches, device):
-            images, masks = images_and_masks(batch, device)
-            with self.cpu_autocast(), self.accelerator.autocast():
+        sums = torch.zeros(3, device=self.device)
+        for batch in islice(batches, len(self._validation_batches(epoch))):
+            images, masks = images_and_masks(batch, self.device)
+            with cpu_autocast(self.cpu_bf16), self.accelerator.autocast():
                 logits = self.model(images).float()
-            loss = LOSSES[recipe.loss](logits, masks)
+            loss = LOSSES[self.recipe.loss](logits, masks)
             predicted, truth = (logits > 0).flatten(1), (masks > 0.5).flatten(1)
             both = predicted.sum(1) + truth.sum(1)
             dice = torch.where(both > 0, 2 * (predicted & truth).sum(1) / both, 1.0)
@@ -131,12 +126,8 @@ class Trainer:
         loss, dice, iou = self.accelerator.reduce(sums, "sum") / len(self.val_rows)
         return _finite(loss, f"the validation of epoch {epoch}"), dice.item(), iou.item()
 
-    def cpu_autocast(self) -> torch.autocast:
-        """accelerate fixes its precision once for a process, and this one is each recipe's own."""
-        return torch.autocast("cpu", torch.bfloat16, enabled=self.cpu_bf16)
 
-
-def _finite(loss: torch.Tensor, where: str) -> float:
+def _finite(loss: Tensor, where: str) -> float:
     if not loss.isfinite():
         raise UserError(f"the loss became {loss.item()} at {where}; try a lower train.lr")
     return loss.item()

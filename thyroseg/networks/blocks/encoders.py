@@ -12,14 +12,14 @@ from thyroseg.settings.network import NetworkSettings
 
 def timm_features(settings: NetworkSettings, **options: Any) -> Any:
     """A module that returns its stages' feature maps, fine to coarse."""
+    return timm_model(settings, features_only=True, **options)
+
+
+def timm_model(settings: NetworkSettings, **options: Any) -> Any:
     assert settings.encoder is not None
     with _failure_explained(settings):
         return timm.create_model(
-            settings.encoder,
-            pretrained=settings.pretrained,
-            features_only=True,
-            in_chans=settings.channels,
-            **options,
+            settings.encoder, pretrained=settings.pretrained, in_chans=settings.channels, **options
         )
 
 

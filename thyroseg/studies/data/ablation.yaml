@@ -1,7 +1,7 @@
 title: "Paper B, untested claims: gates, pretraining and symmetry"
 note: >-
   Each row changes one thing. Mirror averaging scores the same weights. Mirror consistency trains on each scan and its
-  mirror image, so in the same time it sees half as many scans.
+  mirror image, so at the cpu budget it sees half as many scans.
 metrics: [dice, iou]
 reference: as published
 rows:

@@ -1,8 +1,10 @@
 title: "Paper B, Table 6: the models"
 note: >-
-  Most of the paper's Dice figures are 2 IoU / (1 + IoU), and stand beside that kind here. Compare on IoU. The published
-  IoU of uctransnet, swin_unet and cgnet is from the paper's Figure 14. The three seeds of compact show the noise
-  between runs.
+  Compare on IoU: most of the paper's Dice figures are 2 IoU / (1 + IoU), and stand beside that kind here. The published
+  baselines kept only a JPEG mask's brightest value, where we cut at half. That alone moves IoU by up to six points, so a
+  smaller gap from a published figure means little; -S data.mask_cut=peak follows their rule. The published IoU of
+  uctransnet, swin_unet and cgnet is from the paper's Figure 14. The ResNets start from torchvision's weights, or from
+  timm's a1 weights, which learn slowly under this recipe. The three seeds of compact show the noise between runs.
 metrics: [iou, dice_from_iou, dice, accuracy]
 reference: swin_attn
 paper_folds: [0, 1, 2, 3, 4]
@@ -12,9 +14,19 @@ rows:
   - { label: compact, set: { model: compact } }
   - { label: compact (seed 1), set: { model: compact, train.seed: 1 } }
   - { label: compact (seed 2), set: { model: compact, train.seed: 2 } }
+  - { label: dino, set: { model: dino, train.healthy: 0 } }
   - { label: resunet, set: { model: resunet }, published: b6_resunet }
+  - label: resunet (a1 weights)
+    set: { model: resunet, models.resunet.encoder: resnet34.a1_in1k }
+    published: b6_resunet
   - { label: deeplabv3plus, set: { model: deeplabv3plus }, published: b6_deeplabv3plus }
+  - label: deeplabv3plus (a1 weights)
+    set: { model: deeplabv3plus, models.deeplabv3plus.encoder: resnet50.a1_in1k }
+    published: b6_deeplabv3plus
   - { label: cpfnet, set: { model: cpfnet }, published: b6_cpfnet }
+  - label: cpfnet (a1 weights)
+    set: { model: cpfnet, models.cpfnet.encoder: resnet34.a1_in1k }
+    published: b6_cpfnet
   - { label: fcn, set: { model: fcn }, published: b6_fcn }
   - { label: segnet, set: { model: segnet }, published: b6_segnet }
   - { label: sgunet, set: { model: sgunet }, published: b6_sgunet }

@@ -1,10 +1,9 @@
-# Sized by `python -m benchmarks.study_budgets` on two cores of an Intel Xeon at 2.0 GHz.
-
 # Every run starts from these, whatever an earlier `-S` left in params.yaml.
 defaults:
   model: compact
   recipe: auto
   loss: auto
+  data.mask_cut: half
   data.fold: 0
   train.image_size: auto
   train.epochs: auto
@@ -13,8 +12,10 @@ defaults:
   train.lr: auto
   train.milestones: auto
   train.mirror_consistency: auto
+  train.healthy: auto
   train.pretrained: true
   train.init_from: none
+  train.teachers: []
   train.seed: 0
   evaluate.test: true
   evaluate.threshold: 0.5
@@ -22,29 +23,41 @@ defaults:
   evaluate.mirror: auto
   models.swin_attn.gates: true
 
-# Each model's own recipe. The minutes are scaled up by pixels from steps timed at 64 px.
-paper:
-  compact: { minutes: 80 } # A rough estimate, for a CPU without bf16.
-  swin_attn:
-    minutes: 35400
-    set: { train.epochs: 800, models.swin_attn.encoder: swin_base_patch4_window7_224 }
-  swin_mlp: { minutes: 2010 }
-  swin_unet: { minutes: 3910 }
-  unet: { minutes: 8720 }
-  cgnet: { minutes: 380 }
-  cpfnet: { minutes: 1030 }
-  deeplabv3plus: { minutes: 1270 }
-  fcn: { minutes: 1150 }
-  resunet: { minutes: 670 }
-  segnet: { minutes: 2090 }
-  sgunet: { minutes: 1640 }
-  transunet: { minutes: 2510 }
-  trfe: { minutes: 8380 }
-  trfe_plus: { minutes: 8650 }
-  uctransnet: { minutes: 4910 }
-  unetpp: { minutes: 1250 }
+# Estimates for a model's own recipe: the training time in its committed record, or that scaled by
+# its work on a CPU, and 4 more to fetch, compile and score.
+h100_minutes:
+  compact: 6
+  dino: 6
+  swin_attn: 6
+  swin_mlp: 7
+  swin_unet: 8
+  unet: 11
+  cgnet: 5
+  cpfnet: 6
+  deeplabv3plus: 5
+  fcn: 5
+  resunet: 5
+  segnet: 5
+  sgunet: 6
+  transunet: 6
+  trfe: 11
+  trfe_plus: 11
+  uctransnet: 8
+  unetpp: 5
 
-# The steps that fit in 8 minutes, validation included. Fetching and scoring take about 2 more.
+gpu:
+  dino: &dino { set: { train.epochs: 30, recipes.shipped.encoder_lr_share: 0.1 } }
+  swin_attn: { set: { models.swin_attn.encoder: swin_base_patch4_window7_224.ms_in1k } }
+  segnet: { set: { train.pretrained: false } }
+
+paper:
+  dino: *dino
+  swin_attn:
+    minutes: 40
+    set: { train.epochs: 800, models.swin_attn.encoder: swin_base_patch4_window7_224 }
+
+# The steps that fit in 8 minutes, validation included, by `python -m benchmarks.study_budgets` on
+# two cores of an Intel Xeon at 2.0 GHz. Fetching and scoring take about 2 more.
 cpu:
   compact: # Ends at its own size, and is in float32 as the others are.
     set:
@@ -53,14 +66,24 @@ cpu:
       train.lr: 0.002
       recipes.quick.encoder_lr_share: 0.15
       recipes.quick.growth: [0.5, 0.5, 0.67, 0.67, 0.67, 0.67, 0.83, 1]
+      recipes.quick.frozen: []
       recipes.quick.cpu_bf16: false
+  dino:
+    set:
+      train.image_size: 64
+      train.max_steps: 600
+      train.batch_size: 16
+      models.dino.encoder: vit_small_patch14_dinov2.lvd142m
+      recipes.shipped.cpu_bf16: false
   swin_attn:
     set:
       train.image_size: 64
       train.max_steps: 655
       models.swin_attn.encoder: swin_tiny_patch4_window7_224.ms_in1k
-  swin_mlp: { set: { train.image_size: 64, train.max_steps: 1687 } }
-  swin_unet: { set: { train.image_size: 64, train.max_steps: 852 } }
+  swin_mlp:
+    set: { train.image_size: 64, train.max_steps: 1687, recipes.paper_a.schedule: constant }
+  swin_unet:
+    set: { train.image_size: 64, train.max_steps: 852, recipes.paper_a.schedule: constant }
   unet: { set: { train.image_size: 64, train.max_steps: 382 } }
   cgnet: { set: { train.image_size: 64, train.max_steps: 1393 } }
   cpfnet: { set: { train.image_size: 64, train.max_steps: 516 } }

@@ -7,5 +7,5 @@ reference: swin_mlp
 extras: masks
 rows:
   - { label: swin_unet, set: { model: swin_unet }, published: a2_swin_unet }
-  - { label: unet, set: { model: unet }, published: a2_unet }
+  - { label: unet, set: { model: unet }, cpu: { recipes.paper_a.schedule: constant }, published: a2_unet }
   - { label: swin_mlp, set: { model: swin_mlp }, published: a2_swin_mlp }

@@ -1,0 +1,38 @@
+"""DVC looks neither behind a link to a folder nor at HEALTHY_PATH, so `configure` does."""
+
+import hashlib
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from thyroseg.data.healthy import own_healthy_folder
+from thyroseg.scans.listing import files_under, is_litter
+from thyroseg.settings.fetch import FetchSettings
+
+
+def state_of_unwatched_files(settings: FetchSettings) -> str:
+    """Text that changes when any of them does."""
+    state = "no folder"
+    if settings.path:
+        state = _state_of(_links_in(Path(settings.path)), Path(settings.path))
+    if healthy := settings.healthy and not settings.phantoms and own_healthy_folder():
+        state += f"\n{_state_of([healthy], healthy)}"
+    return state
+
+
+def _links_in(folder: Path) -> list[Path]:
+    return sorted(
+        link
+        for parent, names, _ in os.walk(folder)
+        for name in names
+        if not is_litter(name) and (link := Path(parent, name)).is_symlink()
+    )
+
+
+def _state_of(folders: Iterable[Path], top: Path) -> str:
+    digest = hashlib.sha256()
+    for file in (file for folder in folders for file in files_under(folder)):
+        status = file.stat() if file.exists() else file.lstat()
+        digest.update(os.fsencode(file.relative_to(top)))
+        digest.update(f"\0{status.st_ino} {status.st_size} {status.st_mtime_ns}\0".encode())
+    return digest.hexdigest()

@@ -1,0 +1,26 @@
+"""A thin decoder that adds each skip in, where a U-Net would concatenate it."""
+
+from torch import Tensor, nn
+
+from thyroseg.networks.blocks.convolutions import conv_norm_relu, upsample
+
+# Most pixels are background; starting there saves the first steps.
+BACKGROUND_LOGIT = -2.0
+
+
+class AdditiveLevel(nn.Module):
+    def __init__(self, coarse_width: int, skip_width: int, width: int) -> None:
+        super().__init__()
+        self.narrow = nn.Conv2d(coarse_width, width, 1) if coarse_width != width else nn.Identity()
+        self.lateral = conv_norm_relu(skip_width, width, kernel=1)
+        self.mix = conv_norm_relu(width, width)
+
+    def forward(self, coarse: Tensor, skip: Tensor) -> Tensor:
+        return self.mix(upsample(self.narrow(coarse), 2) + self.lateral(skip))
+
+
+def logit_head(width: int) -> nn.Conv2d:
+    head = nn.Conv2d(width, 1, 1)
+    assert head.bias is not None
+    nn.init.constant_(head.bias, BACKGROUND_LOGIT)
+    return head

@@ -1,0 +1,32 @@
+"""Settings as the `-S` options of `dvc exp run`."""
+
+import json
+from pathlib import Path
+
+from thyroseg.settings.params import Params, value_of
+from thyroseg.studies.definition import Overrides
+
+
+def with_resets(own: Overrides, defaults: Overrides, params: Params) -> Overrides:
+    """An earlier `-S` stays in params.yaml, and must not leak into a run."""
+    return own | {
+        key: value
+        for key, value in defaults.items()
+        if key not in own and value_of(params, key) != value
+    }
+
+
+def as_options(overrides: Overrides) -> list[str]:
+    return [word for key, value in overrides.items() for word in ("-S", f"{key}={_typed(value)}")]
+
+
+def for_a_copy(folder: str | None) -> Overrides:
+    """A queued or temporary run has a copy of the project, without the scans that git ignores."""
+    if not folder or Path(folder).is_absolute():
+        return {}
+    whole = Path(folder).resolve().as_posix().replace("'", "\\'")
+    return {"data.path": f"'{whole}'"}
+
+
+def _typed(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
