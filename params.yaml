@@ -1,4 +1,4 @@
-# Every key is described in docs/pipeline.md of the thyroseg repository.
+# Every key is described in docs/settings.md of the thyroseg repository.
 model: compact # any name under models
 recipe: auto # auto: the model's own
 loss: auto # auto: the recipe's; or bce, dice, bce_dice, jaccard, bce_jaccard
@@ -130,7 +130,7 @@ recipes:
       horizontal_flip: 0.5
       contrast: 0.2
       gamma: 0.25
-  accurate: # goes on from a quick run's bundle: see docs/accurate.md
+  accurate: # goes on from a quick run's bundle: see docs/recipes.md
     image_size: 192
     growth: [0.83, 1]
     normalise: dataset

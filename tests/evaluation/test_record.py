@@ -6,7 +6,7 @@ from tests.builders import FIXTURES
 from thyroseg.common.errors import UserError
 from thyroseg.evaluation.record import RunRecord
 from thyroseg.evaluation.summary import summarise
-from thyroseg.export.publishing import describe_run
+from thyroseg.export.description import describe_run
 from thyroseg.reports.charts import diameter_agreement, learning_curves
 
 V1 = FIXTURES / "run_v1.json"
@@ -16,7 +16,7 @@ def test_a_version_1_record_opens_whole():
     record = RunRecord.read(V1)
     assert record.model_dump(mode="json") == json.loads(V1.read_text())
     assert summarise(record.scores["test"].images)["dice"] == record.scores["test"].metrics["dice"]
-    assert describe_run(record).training_data["dataset"] == "phantom"
+    assert describe_run(record, {}).training_data["dataset"] == "phantom"
 
 
 @pytest.mark.parametrize(

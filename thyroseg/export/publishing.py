@@ -7,17 +7,16 @@ import numpy as np
 import torch
 
 from thyroseg.bundle.archive import Bundle
-from thyroseg.bundle.description import Description, Preprocessing
+from thyroseg.bundle.description import Description
 from thyroseg.bundle.model import Model
 from thyroseg.common.atomic import atomic_file
 from thyroseg.common.errors import UserError
 from thyroseg.common.threads import in_threads
-from thyroseg.common.version import __version__
 from thyroseg.data.provenance import trained_on
-from thyroseg.data.raw import HEALTHY, read_manifest
 from thyroseg.data.store import Store
 from thyroseg.evaluation.record import RunRecord
 from thyroseg.evaluation.split import Predictor, score_split, splits_to_score
+from thyroseg.export.description import describe_run, healthy_data
 from thyroseg.export.onnx_graph import to_onnx
 from thyroseg.export.quantisation import quantise
 from thyroseg.networks.segmenter import Probabilities, Segmenter
@@ -40,12 +39,7 @@ def publish(
     """Prints each step's outcome. `target` is replaced only by a bundle that passed."""
     train = TrainSettings.model_validate(record.settings["train"])
     checks = store.samples[list(store.index.folds[train.fold].val[:CHECKED_SCANS]), 0]
-    description = describe_run(record)
-    if store.index.healthy:
-        credit = read_manifest(raw / HEALTHY).credit
-        description.training_data.update(
-            healthy_images=len(store.index.healthy), healthy_credit=credit
-        )
+    description = describe_run(record, healthy_data(store, raw))
     bundle, difference = checked_bundle(segmenter, description, checks)
     bundle, is_quantised = replace(bundle, trained_on=trained_on(train, store)), False
     print(f"exported: within {difference:.1g} of the torch model", flush=True)
@@ -94,23 +88,3 @@ def _predictor_of(bundle: Bundle) -> Predictor:
         return np.stack(list(in_threads(model.probability, pixels)))
 
     return Predictor(probabilities, model.image_size, description.threshold, description.min_area)
-
-
-def describe_run(record: RunRecord) -> Description:
-    train, evaluate = record.settings["train"], record.settings["evaluate"]
-    return Description(
-        thyroseg_version=__version__,
-        model=train["network"]["name"],
-        encoder=train["network"]["encoder"],
-        parameters=record.training.parameters,
-        preprocessing=Preprocessing(image_size=train["network"]["image_size"]),
-        threshold=evaluate["threshold"],
-        min_area=evaluate["min_area"],
-        mirror=evaluate["mirror"],
-        training_data={
-            **record.data.model_dump(),
-            "fold": train["fold"],
-            "images": record.training.training_images,
-        },
-        scores={split: scores.metrics for split, scores in record.scores.items()},
-    )

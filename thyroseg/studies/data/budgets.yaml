@@ -68,7 +68,7 @@ cpu:
       recipes.quick.growth: [0.5, 0.5, 0.67, 0.67, 0.67, 0.67, 0.83, 1]
       recipes.quick.frozen: []
       recipes.quick.cpu_bf16: false
-  dino:
+  dino: # Not timed there. It is about as much work as swin_attn.
     set:
       train.image_size: 64
       train.max_steps: 600
