@@ -42,25 +42,8 @@ def resolve(params: Params) -> Settings:
         encoder = theirs.encoder
         if params.train.image_size == AUTO:
             recipe = recipe.model_copy(update={"image_size": theirs.preprocessing.image_size})
-    if recipe.image_size % architecture.size_multiple:
-        below = recipe.image_size - recipe.image_size % architecture.size_multiple
-        raise UserError(
-            f"train.image_size={recipe.image_size}: {params.model} needs a multiple of "
-            f"{architecture.size_multiple}, such as {below} or {below + architecture.size_multiple}"
-        )
     parallelism = Parallelism(processes=params.train.processes, machines=params.train.machines)
-    if recipe.batch_size < (smallest := architecture.smallest_batch * parallelism.total):
-        shared = f" in {parallelism.total} processes" if parallelism.total > 1 else ""
-        raise UserError(
-            f"train.batch_size={recipe.batch_size}: {params.model} needs {smallest} or more{shared}"
-        )
-    extras = {
-        "mirror_consistency": recipe.mirror_consistency,
-        "healthy": recipe.healthy,
-        "teachers": params.train.teachers,
-    }
-    if architecture.needs_glands and (used := [key for key, value in extras.items() if value]):
-        raise UserError(f"train.{used[0]} does not work with {params.model}")
+    _require_a_fit(params, architecture, recipe, parallelism)
     evaluate, export = dict(params.evaluate), dict(params.export)
     for section, key in ((evaluate, "mirror"), (export, "quantise")):
         if section.get(key) == AUTO:
@@ -91,6 +74,29 @@ def require_runnable(settings: Settings) -> None:
     if settings.fetch.lacks_glands:
         name = settings.train.network.name
         raise UserError(f"model={name} needs gland masks, which a folder cannot give")
+
+
+def _require_a_fit(
+    params: Params, architecture: Architecture, recipe: Recipe, parallelism: Parallelism
+) -> None:
+    if recipe.image_size % architecture.size_multiple:
+        below = recipe.image_size - recipe.image_size % architecture.size_multiple
+        raise UserError(
+            f"train.image_size={recipe.image_size}: {params.model} needs a multiple of "
+            f"{architecture.size_multiple}, such as {below} or {below + architecture.size_multiple}"
+        )
+    if recipe.batch_size < (smallest := architecture.smallest_batch * parallelism.total):
+        shared = f" in {parallelism.total} processes" if parallelism.total > 1 else ""
+        raise UserError(
+            f"train.batch_size={recipe.batch_size}: {params.model} needs {smallest} or more{shared}"
+        )
+    extras = {
+        "mirror_consistency": recipe.mirror_consistency,
+        "healthy": recipe.healthy,
+        "teachers": params.train.teachers,
+    }
+    if architecture.needs_glands and (used := [key for key, value in extras.items() if value]):
+        raise UserError(f"train.{used[0]} does not work with {params.model}")
 
 
 def _fetch(params: Params, architecture: Architecture, recipe: Recipe) -> FetchSettings:

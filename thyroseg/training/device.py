@@ -40,7 +40,7 @@ def has_cpu_bf16(device: torch.device) -> bool:
 
 def cpu_autocast(enabled: bool) -> torch.autocast:
     """accelerate fixes its precision once for a process, and this one is each recipe's own."""
-    return torch.autocast("cpu", torch.bfloat16, enabled=enabled, cache_enabled=enabled)
+    return torch.autocast("cpu", torch.bfloat16, enabled=enabled)
 
 
 def describe(accelerator: Accelerator, cpu_bf16: bool = False) -> str:

@@ -25,7 +25,7 @@ from thyroseg.training.trainer import Trainer
 
 class Folders(NamedTuple):
     unpacked: Path
-    """Read only where the settings name another model."""
+    """It is read only if the settings name another model."""
     resume: Path
     """This run's own, by its `run_key`."""
     model: Path

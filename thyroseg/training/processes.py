@@ -28,7 +28,8 @@ def in_processes(work: Callable[[], T], parallelism: Parallelism) -> T:
         return work()
     if 0 < (gpus := torch.cuda.device_count()) < parallelism.processes:
         raise UserError(f"train.processes={parallelism.processes}, but there are {gpus} GPUs")
-    logging.getLogger("torch.distributed.elastic").setLevel(logging.CRITICAL)
+    for library in ("torch.distributed.elastic", "torch.multiprocessing.spawn"):
+        logging.getLogger(library).setLevel(logging.CRITICAL)
     alone, threads = parallelism.machines == 1, torch.get_num_threads() // parallelism.processes
     with tempfile.TemporaryDirectory() as scratch:
         config = LaunchConfig(
