@@ -88,15 +88,14 @@ models:
 recipes:
   quick:
     image_size: 192
-    growth: [0.67, 0.67, 0.67, 0.83, 1]
+    growth: [0.67, 0.67, 0.83, 1]
     normalise: dataset
     loss: bce_dice
-    epochs: 10
+    epochs: 8
     batch_size: 16
     optimizer: adamw
     lr: 0.001
     encoder_lr_share: 0.12
-    frozen: [stem, stages_0]
     weight_decay: 0.05
     cpu_bf16: true
     max_gradient_norm: 1

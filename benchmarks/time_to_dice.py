@@ -17,7 +17,7 @@ from thyroseg.common import paths
 from thyroseg.data.store import Store
 
 TARGET = 0.78
-RUN_LENGTHS = {OURS: (2, 3, 4), RESNET: (3, 6), RAPID_RESNET: (3, 4, 6), MONAI: (30,)}
+RUN_LENGTHS = {OURS: (2, 3, 4), RESNET: (3, 6), RAPID_RESNET: (3, 4), MONAI: (30,)}
 
 
 def arrives(name: str, store: Store, epochs: int) -> bool:

@@ -109,10 +109,10 @@ def as_if_pretrained(overrides, store, monkeypatch):
 
 
 def test_only_a_pretrained_encoders_named_layers_are_frozen(store, monkeypatch):
-    model, _ = as_if_pretrained({}, store, monkeypatch)
+    model, _ = as_if_pretrained({"recipe": "rapid"}, store, monkeypatch)
     frozen = {n.split(".")[2] for n, p in model.named_parameters() if not p.requires_grad}
     assert frozen == {"stem_0", "stem_1", "stages_0"}
-    scratch = initial_model(small_settings().train, store, None)
+    scratch = initial_model(small_settings({"recipe": "rapid"}).train, store, None)
     assert all(parameter.requires_grad for parameter in scratch.parameters())
 
 

@@ -35,7 +35,7 @@ def model_bars(results: list[Result]) -> Figure:
         axes.plot(theirs, places, "D", color=PUBLISHED, markersize=5, label=PUBLISHED_LABEL)
         axes.set(title="Dice (F1)" if metric == "dice" else heading(metric), xlim=(0, 1.02))
     panels[0].set_yticks(places, list(map(_bar_name, ranked)), parse_math=False)
-    figure.legend(*panels[-1].get_legend_handles_labels(), loc="outside upper right", ncols=2)
+    figure.legend(*panels[-1].get_legend_handles_labels(), loc="outside lower right", ncols=2)
     return figure
 
 

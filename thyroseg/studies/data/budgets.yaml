@@ -66,7 +66,6 @@ cpu:
       train.lr: 0.002
       recipes.quick.encoder_lr_share: 0.15
       recipes.quick.growth: [0.5, 0.5, 0.67, 0.67, 0.67, 0.67, 0.83, 1]
-      recipes.quick.frozen: []
       recipes.quick.cpu_bf16: false
   dino: # Not timed there. It is about as much work as swin_attn.
     set:
