@@ -1,4 +1,6 @@
-"""Our networks and the fastest peer, each ready to train in our loop on the pipeline's samples."""
+"""Our networks and two peers, each ready to train in our loop on the pipeline's samples."""
+
+from monai.networks.nets import UNet
 
 from thyroseg.common.paths import PARAMS, UNPACKED
 from thyroseg.data.store import Store
@@ -7,9 +9,9 @@ from thyroseg.settings.resolve import resolve
 from thyroseg.training.initial_model import initial_model
 from thyroseg.training.trainer import Trainer
 
-OURS, RESNET, RAPID_RESNET = "rapid", "smp-resnet34", "smp-resnet34-rapid"
+OURS, RESNET, RAPID_RESNET, MONAI = "rapid", "smp-resnet34", "smp-resnet34-rapid", "monai-unet"
 PLAIN: dict[str, object] = {"recipe": "quick", "train.image_size": 128, "recipes.quick.growth": [1]}
-# The peer has a learning rate that is usual for its kind.
+# Each peer has a learning rate that is usual for its kind.
 OVERRIDES: dict[str, dict[str, object]] = {
     OURS: {"recipe": "rapid", "models.compact.encoder": "convnext_atto.d2_in1k"},
     RESNET: PLAIN | {"model": "resunet", "recipes.quick.encoder_lr_share": 1},
@@ -20,6 +22,7 @@ OVERRIDES: dict[str, dict[str, object]] = {
         "recipes.rapid.encoder_lr_share": 1,
         "recipes.rapid.frozen": ["model.conv1", "model.bn1", "model.layer1"],
     },
+    MONAI: PLAIN | {"model": "unet", "train.lr": 0.002},
 }
 
 
@@ -27,4 +30,7 @@ def trainer_of(name: str, store: Store, overrides: dict[str, object]) -> Trainer
     """`name` is a contender, or any model of params.yaml under its own recipe."""
     own = OVERRIDES.get(name, {"model": name})
     settings = resolve(with_overrides(read_params(PARAMS), own | overrides)).train
-    return Trainer(initial_model(settings, store, UNPACKED), settings, store, UNPACKED)
+    model = initial_model(settings, store, UNPACKED)
+    if name == MONAI:
+        model.network = UNet(2, 1, 1, (16, 32, 64, 128, 256), (2, 2, 2, 2), num_res_units=2)
+    return Trainer(model, settings, store, UNPACKED)

@@ -12,12 +12,12 @@ from typing import Annotated
 
 import typer
 
-from benchmarks.contenders import OURS, RAPID_RESNET, RESNET, trainer_of
+from benchmarks.contenders import MONAI, OURS, RAPID_RESNET, RESNET, trainer_of
 from thyroseg.common import paths
 from thyroseg.data.store import Store
 
 TARGET = 0.78
-RUN_LENGTHS = {OURS: (2, 3, 4), RESNET: (3, 6), RAPID_RESNET: (3, 4)}
+RUN_LENGTHS = {OURS: (2, 3, 4), RESNET: (3, 6), RAPID_RESNET: (3, 4), MONAI: (30,)}
 
 
 def arrives(name: str, store: Store, epochs: int) -> bool:

@@ -12,7 +12,6 @@ from thyroseg.studies.results import Result
 from thyroseg.studies.tables import heading
 
 OURS, PUBLISHED = "#0072b2", "#d55e00"
-PUBLISHED_LABEL = "published; the baselines' masks follow another rule"
 OVERLAP = ["precision", "recall", "Dice", "IoU"]
 PIXELWISE = ["accuracy", "AUC"]
 Draw = Callable[[Any, pd.DataFrame], None]
@@ -32,10 +31,11 @@ def model_bars(results: list[Result]) -> Figure:
         ]
         axes.bar_label(bars, labels, label_type="center", color="white", fontsize=8)
         theirs = [result.published.get(metric, np.nan) for result in ranked]
-        axes.plot(theirs, places, "D", color=PUBLISHED, markersize=5, label=PUBLISHED_LABEL)
+        axes.plot(theirs, places, "D", color=PUBLISHED, markersize=5, label="published")
         axes.set(title="Dice (F1)" if metric == "dice" else heading(metric), xlim=(0, 1.02))
     panels[0].set_yticks(places, list(map(_bar_name, ranked)), parse_math=False)
-    figure.legend(*panels[-1].get_legend_handles_labels(), loc="outside lower right", ncols=2)
+    panels[-1].set_xlabel("Published baselines follow\nanother rule for masks.", fontsize=9)
+    figure.legend(*panels[-1].get_legend_handles_labels(), loc="outside upper right", ncols=2)
     return figure
 
 
