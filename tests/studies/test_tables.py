@@ -193,8 +193,7 @@ def test_the_report_is_one_page_that_loads_nothing(project):
 
 def test_the_committed_tables_are_those_of_the_committed_records(project):
     shutil.copytree(ROOT / "metrics/runs", "metrics/runs")
-    for budget in ("gpu", "cpu", "paper"):
-        assert thyroseg("study", *BUILT_IN, "--budget", budget, "--no-run").exit_code == 0
+    assert thyroseg("report").exit_code == 0
     built = {table.relative_to(project) for table in project.glob("metrics/tables/*/*")}
     assert built == {table.relative_to(ROOT) for table in ROOT.glob("metrics/tables/*/*")}
     for table in built:

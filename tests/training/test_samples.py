@@ -84,7 +84,7 @@ def test_an_epoch_has_each_sample_once_in_a_new_order():
 
 @pytest.mark.parametrize("max_steps", [1, 7, 100])
 def test_max_steps_shortens_the_whole_schedule(max_steps):
-    settings = settings_with({"train.max_steps": max_steps}).train
+    settings = settings_with({"train.max_steps": max_steps, "train.epochs": 10}).train
     plan = Plan(settings, tuple(range(160)))
     assert sum(len(plan.batches_of(epoch + 1)) for epoch in range(plan.epochs)) == max_steps
     assert plan.size_at(max_steps - 1) == settings.recipe.image_size

@@ -7,11 +7,12 @@ from thyroseg.common.atomic import atomic_file
 from thyroseg.common.errors import UserError
 from thyroseg.common.paths import PARAMS
 from thyroseg.reports.page import embedded, page_of
-from thyroseg.settings.params import read_params
+from thyroseg.settings.params import Params, read_params
 from thyroseg.studies.definition import Budget, read_study, study_names
 from thyroseg.studies.execution import as_commands, execute, expected_time, still_to_run
 from thyroseg.studies.outputs import Outputs, write_outputs
 from thyroseg.studies.results import results_of
+from thyroseg.studies.runs import runs_by_row
 
 
 def run_studies(names: list[str], budget: Budget, jobs: int, dry_run: bool, no_run: bool) -> bool:
@@ -41,12 +42,21 @@ def write_report(target: Path) -> None:
         f"{name}, {budget} budget": _section(outputs)
         for budget in get_args(Budget)
         for name in study_names()
-        if (outputs := write_outputs(name, budget, params))
+        if not _repeats_gpu(name, budget, params)
+        and (outputs := write_outputs(name, budget, params))
     }
     if not sections:
         raise UserError("no study has a finished run; start with `thyroseg study NAME`")
     with atomic_file(target) as partial:
         partial.write_text(page_of(sections), encoding="utf-8")
+
+
+def _repeats_gpu(name: str, budget: Budget, params: Params) -> bool:
+    """Paper A's studies are the same runs at both full budgets."""
+    study = read_study(name)
+    return budget == "paper" and runs_by_row(study, budget, params) == runs_by_row(
+        study, "gpu", params
+    )
 
 
 def _section(outputs: Outputs) -> str:

@@ -39,17 +39,21 @@ class Outputs:
 
 
 def write_outputs(name: str, budget: Budget, params: Params) -> Outputs | None:
-    """None until a row has run."""
+    """None until a row has run. A table whose runs have gone stale is written again, to say so."""
     study = read_study(name)
     results = results_of(study, budget, params)
-    if not any(result.records for result in results):
+    markdown = STUDY_TABLES / budget / f"{name}.md"
+    has_runs = any(result.records for result in results)
+    if not (has_runs or markdown.exists()):
         return None
     noise = seed_noise(results_of(read_study("benchmark"), budget, params))
     reduced = [] if budget == "cpu" else results_of(study, "cpu", params)
     scores = scores_table(name, study, budget, results, reduced)
     tables = _tables(name, study, scores, results, noise)
-    outputs = Outputs(tables, STUDY_TABLES / budget / f"{name}.md")
+    outputs = Outputs(tables, markdown)
     _write_tables(outputs)
+    if not has_runs:
+        return outputs
     for number, figure in _charts(study, results).items():
         figure.supxlabel(_caption(budget, results), fontsize=9)
         outputs.add(figure, STUDY_CHARTS / budget / f"{name}-{number}.png")
