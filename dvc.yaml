@@ -76,10 +76,12 @@ stages:
           cache: false
       - metrics/curves.csv:
           cache: false
-    metrics:
       - metrics/val.json:
           cache: false
       - metrics/test.json:
+          cache: false
+    metrics:
+      - metrics/summary.json:
           cache: false
 
   plot:

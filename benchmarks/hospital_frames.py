@@ -50,7 +50,7 @@ def in_pairs(model: Model, cases: list[Case], name: str) -> None:
 def beside_a_name(cases: list[Case], name: str) -> None:
     def shows_ink(seed: int) -> bool:
         frame, ink, _ = LETTERINGS[name](cases[seed].grey, np.random.default_rng(seed))
-        shown = sum((pane.box.of(ink) & pane.tissue()).sum() for pane in find_panes(frame))
+        shown = sum((pane.box.of(ink) & pane.tissue).sum() for pane in find_panes(frame))
         return bool(shown > READABLE * ink.sum())
 
     count = sum(in_threads(shows_ink, range(len(cases))))

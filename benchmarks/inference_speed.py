@@ -10,8 +10,9 @@ import numpy as np
 import segmentation_models_pytorch as smp
 import typer
 
-from thyroseg import Model, load_model
+from thyroseg import load_model
 from thyroseg.bundle.archive import Bundle
+from thyroseg.bundle.graph import Graph
 from thyroseg.export.onnx_graph import to_onnx
 
 ROUNDS = 100
@@ -21,7 +22,10 @@ def main(model: str = "accurate") -> None:
     ours = load_model(model)
     size = ours.image_size
     peer = smp.Unet("resnet34", encoder_weights=None, in_channels=1, activation="sigmoid")
-    bundles = {model: ours, "ResNet-34 U-Net": Model(Bundle(ours.description, to_onnx(peer, size)))}
+    bundles = {
+        model: ours.graphs[0],
+        "ResNet-34 U-Net": Graph(Bundle(ours.description, to_onnx(peer, size))),
+    }
     pixels = np.random.default_rng(0).integers(256, size=(size, size), dtype=np.uint8)
     seconds: dict[str, list[float]] = {name: [] for name in bundles}
     for _ in range(ROUNDS):

@@ -18,7 +18,7 @@ from thyroseg.common.threads import in_threads
 from thyroseg.data.anatomy import make_phantom
 from thyroseg.data.raw import Sample
 from thyroseg.evaluation.image import ImageScore
-from thyroseg.evaluation.summary import bootstrap_interval
+from thyroseg.evaluation.intervals import estimate
 from thyroseg.scans.listing import files_under
 
 PLAIN, NO_NODULE = "plain", "no nodule"
@@ -36,8 +36,8 @@ def variants(case: Case) -> dict[str, Case]:
 
 
 def with_interval(values: list[float], sign: str = "") -> str:
-    low, high = bootstrap_interval(values)
-    return f"{fmean(values):{sign}.3f} ({low:{sign}.3f} to {high:{sign}.3f})"
+    mean, low, high = estimate(values)
+    return f"{mean:{sign}.3f} ({low:{sign}.3f} to {high:{sign}.3f})"
 
 
 def report_healthy(model: Model, folder: Path) -> None:

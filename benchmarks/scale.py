@@ -47,9 +47,8 @@ def new_project(folder: Path, count: int) -> None:
     write_folder(folder / "data/local", count)
 
 
-def measure(stage: str, project: Path) -> tuple[float, float]:
+def measure(command: list[str], project: Path) -> tuple[float, float]:
     """CPU seconds, and the peak of anonymous memory in MB, which leaves out mapped files."""
-    command = [sys.executable, "-m", f"stages.{stage}"]
     process, peak = subprocess.Popen(command, cwd=project, stdout=subprocess.DEVNULL), 0
     while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
         with suppress(IndexError):  # A process that is ending has no such line.
@@ -58,7 +57,7 @@ def measure(stage: str, project: Path) -> tuple[float, float]:
         time.sleep(0.02)
     _, code, usage = ended
     if code:
-        raise SystemExit(f"{stage} failed")
+        raise SystemExit(f"{command[-1]} failed")
     return usage.ru_utime + usage.ru_stime, peak / 1024
 
 
@@ -67,7 +66,12 @@ def main() -> None:
     for count in (TN3K_SCANS, 10 * TN3K_SCANS):
         with tempfile.TemporaryDirectory() as scratch:
             new_project(Path(scratch), count)
-            results.append([measure(stage, Path(scratch)) for stage in STAGES])
+            results.append(
+                [
+                    measure([sys.executable, "-m", f"stages.{stage}"], Path(scratch))
+                    for stage in STAGES
+                ]
+            )
     for stage, (seconds, heap), (more_seconds, more_heap) in zip(STAGES, *results, strict=True):
         print(
             f"{stage}: {seconds:.1f} to {more_seconds:.1f} CPU s (x{more_seconds / seconds:.1f}); "

@@ -29,7 +29,10 @@ def uncropped_mask(model: Model, grey: np.ndarray) -> np.ndarray:
         resize_to_square(grey, description.preprocessing.image_size), whole, grey.shape
     )
     return to_mask(
-        model.probability(source.pixels), source, description.threshold, description.min_area
+        model.graphs[0].probability(source.pixels),
+        source,
+        description.threshold,
+        description.min_area,
     ).mask
 
 

@@ -11,7 +11,7 @@ def train() -> None:
     """Train the model, going on from the last epoch of a run that was stopped."""
     settings = TrainSettings.read(paths.settings_of("train"))
     store = Store(paths.PROCESSED)
-    key = run_key(settings, store, list_code("train", settings.networks))
+    key = run_key(settings, store, list_code("train", settings.named_modules))
     folders = loop.Folders(paths.UNPACKED, paths.workspace() / paths.RESUME / key, paths.MODEL)
     log = loop.train(settings, store, folders)
     print(f"kept epoch {log.best_epoch}; trained for {log.seconds / 60:.1f} minutes")

@@ -5,18 +5,23 @@ import io
 from functools import cache
 from pathlib import Path
 
+import cv2
 import numpy as np
-import yaml
+import onnx.parser
 from PIL import Image
 from pydicom import Dataset, FileMetaDataset
 from pydicom.encaps import encapsulate
 from pydicom.uid import ExplicitVRLittleEndian, UltrasoundImageStorage, generate_uid
 from typer.testing import CliRunner
 
+from benchmarks.clips import write_video
+from thyroseg.bundle.archive import Bundle, read_bundle
+from thyroseg.bundle.description import Preprocessing
 from thyroseg.cli import app
 from thyroseg.data.anatomy import make_phantom
 from thyroseg.data.unpacking import unpack_other_models
-from thyroseg.settings.params import Params
+from thyroseg.scans.sketch import sketch_of
+from thyroseg.settings.params import Params, read_params
 from thyroseg.settings.resolve import resolve
 
 ROOT = Path(__file__).parents[1]
@@ -30,9 +35,10 @@ SWIN_T = "swin_tiny_patch4_window7_224.ms_in1k"
 
 
 def params_with(overrides):
-    content = yaml.safe_load((ROOT / "params.yaml").read_text())
+    """With the recipes written out in it, as a project from before recipes.yaml has them."""
+    content = read_params(ROOT / "params.yaml").model_dump()
     for key, value in overrides.items():
-        *sections, last = key.split(".")
+        *sections, last = key.removeprefix("++").split(".")
         section = content
         for name in sections:
             section = section[name]
@@ -193,3 +199,37 @@ def places(audit):
 
 def problems(audit):
     return "\n".join(line for lines in audit.findings.problems.values() for line in lines)
+
+
+def video_bytes(frames, container="mp4", codec="libx264", **options):
+    write_video(file := io.BytesIO(), frames, container, codec, **options)
+    return file.getvalue()
+
+
+def drifting(places, shape=(200, 240), radius=20):
+    """A frame for each list of centres, over tissue that stays the same."""
+    tissue = cv2.resize(np.random.default_rng(0).uniform(140, 220, (25, 30)), shape[::-1])
+    frames = []
+    for seed, centres in enumerate(places):
+        mask = np.zeros(shape, bool)
+        for centre in centres:
+            mask |= ellipse(shape, centre, (radius, 0.7 * radius))
+        noise = np.random.default_rng(seed).integers(-12, 13, shape)
+        frames.append((np.where(mask, 34, tissue) + noise).astype(np.uint8))
+    return np.stack(frames)
+
+
+def darker_than(level, path, size=64, trained_on=()):
+    """A bundle like DARK_IS_NODULE, with another grey level for its edge."""
+    graph = onnx.parser.parse_model(
+        f"""<ir_version: 9, opset_import: ["": 20]>
+        dark (float[1, 1, {size}, {size}] grey) => (float[1, 1, {size}, {size}] probability)
+        <float level = {{{level / 255}}}, float gain = {{40.0}}> {{
+            below = Sub(level, grey)  logit = Mul(below, gain)  probability = Sigmoid(logit)
+        }}"""
+    )
+    stock = read_bundle(DARK_IS_NODULE).description
+    description = stock.model_copy(update={"preprocessing": Preprocessing(image_size=size)})
+    sketches = b"".join(map(sketch_of, trained_on))
+    Bundle(description, graph.SerializeToString(), sketches).write(path)
+    return path

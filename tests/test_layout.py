@@ -21,7 +21,9 @@ def at_the_root(monkeypatch):
 
 
 def modules_of(stage, network="compact"):
-    return {line.split()[1] for line in list_code(stage, [network]).splitlines()}
+    return {
+        line.split()[1] for line in list_code(stage, [f"thyroseg.networks.{network}"]).splitlines()
+    }
 
 
 def without_packages(modules):
@@ -85,7 +87,7 @@ def test_what_must_start_fast_imports_no_torch():
         "stages.configure, stages.fetch, stages.preprocess, stages.unpack, stages.plot, "
         "thyroseg.cli, "
         "thyroseg.evaluation.folder_scores, thyroseg.data.folder.source, "
-        "thyroseg.inference.batch, thyroseg.inference.server, thyroseg.evaluation.masks"
+        "thyroseg.inference.batch, thyroseg.inference.web.server, thyroseg.evaluation.masks"
     )
     code = f"import sys, {modules}; print(sorted({{'torch', 'dvc'}} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True) == "[]\n"

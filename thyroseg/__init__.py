@@ -11,33 +11,41 @@ from thyroseg.common.version import __version__
 
 __all__ = [
     "FramePrediction",
+    "Lesion",
     "Model",
     "Prediction",
     "Row",
     "UserError",
+    "Volume",
     "__version__",
     "load_model",
     "predict",
     "predict_frames",
     "score",
+    "volume",
 ]
 
 if TYPE_CHECKING:
     from thyroseg.bundle.model import Model, load_model
     from thyroseg.evaluation.masks import score
     from thyroseg.inference.frame_prediction import FramePrediction
+    from thyroseg.inference.lesions import Lesion
     from thyroseg.inference.prediction import Prediction, predict, predict_frames
     from thyroseg.inference.rows import Row
+    from thyroseg.inference.volumes import Volume, volume
 else:
     _MODULES = {
         "FramePrediction": "inference.frame_prediction",
+        "Lesion": "inference.lesions",
         "Model": "bundle.model",
         "Prediction": "inference.prediction",
         "Row": "inference.rows",
+        "Volume": "inference.volumes",
         "load_model": "bundle.model",
         "predict": "inference.prediction",
         "predict_frames": "inference.prediction",
         "score": "evaluation.masks",
+        "volume": "inference.volumes",
     }
 
     def __getattr__(name: str) -> object:

@@ -1,6 +1,5 @@
 """The `thyroseg` command. Each subcommand imports what it needs, so that it starts fast."""
 
-import json
 import shlex
 import sys
 from pathlib import Path
@@ -23,8 +22,8 @@ command = app.command(cls=SingleOptions)
 ModelOption = Annotated[str, typer.Option(help="accurate, fast, or the path of a model bundle.")]
 FolderArgument = Annotated[Path, typer.Argument(help="A folder of scans and their masks.")]
 LabelOption = Annotated[
-    list[int] | None,
-    typer.Option(min=1, max=255, help="The nodule's value, where masks hold several. Repeatable."),
+    list[str] | None,
+    typer.Option(help="The nodule's name or value, where the labels hold several. Repeatable."),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
@@ -51,7 +50,7 @@ def predict(
     inputs: Annotated[
         list[Path], typer.Argument(help="Scans, or folders of them.", readable=False)
     ],
-    out: Annotated[Path, typer.Option(help="Where to write masks/, overlays/ and nodules.csv.")],
+    out: Annotated[Path, typer.Option(help="Where to write masks/, overlays/ and the tables.")],
     model: ModelOption = "accurate",
     spacing: Annotated[
         str | None,
@@ -61,16 +60,28 @@ def predict(
             "or 0.08x0.1 for across and down.",
         ),
     ] = None,
+    formats: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--format",
+            metavar="NAME",
+            help="Also write dicom-seg, dicom-sr, nrrd or coco. Repeatable. "
+            "The DICOM objects carry the patient's tags.",
+        ),
+    ] = None,
 ) -> None:
-    """Outline and measure the nodules in PNG, JPEG, BMP, TIFF and DICOM files."""
+    """Outline and measure the nodules in pictures, DICOM files and clips."""
     from thyroseg.inference.batch import predict_files
+    from thyroseg.inference.file_outputs import Request
+    from thyroseg.inference.formats import checked_format
     from thyroseg.inference.spacing import checked_spacing
 
     with errors_as_one_line():
         millimetres = None if spacing is None else checked_spacing(spacing)
-        tally = predict_files(inputs, out, thyroseg.load_model(model), millimetres)
+        wanted = list(map(checked_format, formats or ()))
+        tally = predict_files(inputs, out, Request(thyroseg.load_model(model), millimetres, wanted))
     print(*tally.lines(out), sep="\n")
-    if tally.failed:
+    if tally.failed or tally.refused:
         raise typer.Exit(1)
 
 
@@ -79,12 +90,13 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
     host: Annotated[str, typer.Option(help="There is no login: share it with care.")] = "127.0.0.1",
     model: ModelOption = "accurate",
+    box_model: Annotated[str, typer.Option(help="The model that outlines a drawn box.")] = "boxed",
 ) -> None:
-    """Serve a web page to drop scans into."""
-    from thyroseg.inference import server
+    """Serve a web page on which to outline scans and correct the outlines."""
+    from thyroseg.inference.web import server
 
     with errors_as_one_line():
-        server.serve(thyroseg.load_model(model), host, port)
+        server.serve(thyroseg.load_model(model), thyroseg.load_model(box_model), host, port)
 
 
 @command
@@ -94,24 +106,62 @@ def score(
     as_json: JsonOption = False,
 ) -> None:
     """Score one folder of masks against another, with the pipeline's scorer."""
+    from thyroseg.evaluation.comparison import metrics_text
+
     with errors_as_one_line():
-        _print_metrics(thyroseg.score(predicted, truth), as_json)
+        print(metrics_text(thyroseg.score(predicted, truth), as_json))
 
 
 @command
 def evaluate(
     folder: FolderArgument,
-    model: ModelOption = "accurate",
+    names: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--model",
+            help="accurate (the default), fast, or a bundle. Repeat it to compare with the first.",
+        ),
+    ] = None,
+    split: Annotated[
+        str | None, typer.Option(help="test, val, trainval, or fold0 to fold4; else every scan.")
+    ] = None,
+    include_trained: Annotated[
+        bool, typer.Option("--include-trained", help="Score the scans that a model trained on too.")
+    ] = False,
+    out: Annotated[
+        Path | None, typer.Option(help="A new folder, for each scan's scores and the worst scans.")
+    ] = None,
     label: LabelOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Score a trained model on every scan in a folder, without training."""
+    """Score trained models on a folder's scans, and compare them."""
+    from thyroseg.evaluation.comparison import comparison_text
     from thyroseg.evaluation.folder_scores import score_on_folder
-    from thyroseg.evaluation.summary import summarise
+    from thyroseg.reports.scan_scores import require_unused, write_scan_scores
 
     with errors_as_one_line():
-        scores = score_on_folder(thyroseg.load_model(model), folder, label)
-    _print_metrics(summarise(scores), as_json)
+        if out:
+            require_unused(out)
+        models = list(map(thyroseg.load_model, names or ["accurate"]))
+        scores = score_on_folder(models, folder, _labels(label), split, include_trained)
+        print(comparison_text({model.name: scores.images_of(model) for model in models}, as_json))
+        if out:
+            write_scan_scores(scores, out)
+
+
+@command
+def ensemble(
+    names: Annotated[
+        list[str], typer.Argument(metavar="MODEL...", help="Bundles, accurate or fast.")
+    ],
+    out: Annotated[Path, typer.Option(help="The bundle to write.")],
+) -> None:
+    """Join models into one bundle, which takes the mean of their maps."""
+    from thyroseg.bundle.ensemble import write_ensemble
+
+    with errors_as_one_line():
+        members = write_ensemble(names, out).members
+    print(f"{out}: {len(members)} members, {out.stat().st_size / 1e6:.1f} MB")
 
 
 @command
@@ -120,7 +170,7 @@ def audit(folder: FolderArgument, label: LabelOption = None) -> None:
     from thyroseg.data.folder.source import audit_folder
 
     with errors_as_one_line():
-        audit_folder(folder, label).report()
+        audit_folder(folder, _labels(label)).report()
 
 
 @command
@@ -135,7 +185,7 @@ def lookup(
     from thyroseg.data.folder.source import audit_folder
 
     with errors_as_one_line():
-        print(*audit_folder(folder, label).lines_for(ids), sep="\n")
+        print(*audit_folder(folder, _labels(label)).lines_for(ids), sep="\n")
 
 
 @command
@@ -172,30 +222,37 @@ def check(
         gate.check(base, tolerance)
 
 
-def _print_metrics(metrics: dict[str, int | float], as_json: bool) -> None:
-    lines = "\n".join(f"{key:<18} {value}" for key, value in metrics.items())
-    print(json.dumps(metrics, indent=2) if as_json else lines)
+def _labels(given: list[str] | None) -> tuple[int | str, ...] | None:
+    from thyroseg.settings.fetch import checked_labels
+
+    return checked_labels(given, "--label ") if given else None
 
 
 @command
 def study(
     names: Annotated[
         list[str],
-        typer.Argument(metavar="NAME...", help="losses, networks, epochs, benchmark or ablation."),
+        typer.Argument(
+            metavar="NAME...", help="Your own, or losses, networks, epochs, benchmark or ablation."
+        ),
     ],
     budget: Annotated[
-        Literal["cpu", "gpu", "paper"],
+        Literal["cpu", "gpu", "paper"] | None,
         typer.Option(
             help="cpu: 10 minutes a run on two cores. gpu: the papers' recipes on fold 0. "
-            "paper: with five folds and 800 epochs."
+            "paper: with five folds and 800 epochs. Without it, a built-in study has cpu, "
+            "and your own has the settings of params.yaml."
         ),
-    ] = "cpu",
+    ] = None,
     jobs: Annotated[int, typer.Option(min=1, help="Runs at a time; they share the cores.")] = 1,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Print the DVC commands and the expected time.")
     ] = False,
     no_run: Annotated[
         bool, typer.Option("--no-run", help="Build the tables from the records that exist.")
+    ] = False,
+    export: Annotated[
+        bool, typer.Option("--export", help="Write each run's bundle to bundles/studies.")
     ] = False,
 ) -> None:
     """Run a table's experiments through DVC's queue, then build the table."""
@@ -205,7 +262,7 @@ def study(
         require_project()
         from thyroseg.studies.command import run_studies
 
-        succeeded = run_studies(names, budget, jobs, dry_run, no_run)
+        succeeded = run_studies(names, budget, jobs, dry_run, no_run, export)
     if not succeeded:
         raise typer.Exit(1)
 

@@ -11,7 +11,8 @@ from tests.builders import ellipse
 from thyroseg.evaluation.contours import NSD_TOLERANCE_PX
 from thyroseg.evaluation.curves import PixelCurves
 from thyroseg.evaluation.image import ImageScore
-from thyroseg.evaluation.summary import bootstrap_interval, summarise
+from thyroseg.evaluation.intervals import estimate
+from thyroseg.evaluation.summary import summarise
 from thyroseg.scans.diameter import max_diameter
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning:monai")
@@ -110,7 +111,7 @@ def test_scores_by_size():
 def test_the_interval_is_scipys():
     values = np.random.default_rng(0).beta(6, 1, 300)
     oracle = stats.bootstrap([values], np.mean, method="percentile", rng=1).confidence_interval
-    assert bootstrap_interval(values) == pytest.approx(tuple(oracle), abs=0.0015)
+    assert estimate(values)[1:] == pytest.approx(tuple(oracle), abs=0.0015)
 
 
 @pytest.mark.parametrize("seed", range(25))

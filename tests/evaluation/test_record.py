@@ -12,9 +12,11 @@ from thyroseg.reports.charts import diameter_agreement, learning_curves
 V1 = FIXTURES / "run_v1.json"
 
 
-def test_a_version_1_record_opens_whole():
-    record = RunRecord.read(V1)
-    assert record.model_dump(mode="json") == json.loads(V1.read_text())
+@pytest.mark.parametrize("file", [V1, FIXTURES / "run_v2.json"], ids=lambda file: file.stem)
+def test_a_record_of_each_format_opens_whole(file):
+    record = RunRecord.read(file)
+    assert record.model_dump(mode="json", exclude_unset=True) == json.loads(file.read_text())
+    assert RunRecord.model_validate_json(record.as_bytes()) == record
     assert summarise(record.scores["test"].images)["dice"] == record.scores["test"].metrics["dice"]
     assert describe_run(record, {}).training_data["dataset"] == "phantom"
 
@@ -23,7 +25,7 @@ def test_a_version_1_record_opens_whole():
     ("edit", "cause"),
     [
         (lambda text: text[:500], "not a whole run record"),
-        (lambda text: text.replace('"format":1', '"format":2'), "format 2 run record; upgrade"),
+        (lambda text: text.replace('"format":1', '"format":3'), "format 3 run record; upgrade"),
     ],
 )
 def test_a_record_that_cannot_be_read_is_refused(tmp_path, edit, cause):

@@ -23,7 +23,9 @@ def test_a_version_1_bundle_opens_whole():
     stored = json.loads(zipfile.ZipFile(DARK_IS_NODULE).read("bundle.json"))
     assert bundle.description.model_dump(mode="json") == stored
     ramp = np.tile(np.arange(256, dtype=np.uint8), (256, 1))
-    np.testing.assert_allclose(bundle.probability(ramp), expit(40 * (0.4 - ramp / 255)), atol=1e-5)
+    np.testing.assert_allclose(
+        bundle.graphs[0].probability(ramp), expit(40 * (0.4 - ramp / 255)), atol=1e-5
+    )
 
 
 def rewritten(path, graph=None, **changes):
@@ -40,7 +42,7 @@ def rewritten(path, graph=None, **changes):
         (lambda path: path.write_bytes(CONTENT.replace(b"0.5", b"0.6")), "damaged"),
         (lambda path: rewritten(path, graph=b"not onnx"), "damaged"),
         (lambda path: rewritten(path, preprocessing={"image_size": 64}), "does not fit"),
-        (lambda path: rewritten(path, format=2, new_field=1), "format 2 bundle"),
+        (lambda path: rewritten(path, format=3, new_field=1), "format 3 bundle"),
     ],
     ids=["absent", "cut off", "changed byte", "no graph", "wrong size", "newer"],
 )

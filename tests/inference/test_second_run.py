@@ -22,6 +22,7 @@ from tests.builders import (
 from thyroseg import load_model
 from thyroseg.inference import batch
 from thyroseg.inference.batch import predict_files
+from thyroseg.inference.file_outputs import Request
 
 SCAN, SMALLER = encoded(simple_scan(30)), encoded(simple_scan(20))
 
@@ -122,7 +123,7 @@ def test_runs_at_once_take_turns(work):
     with ThreadPoolExecutor(4) as pool:
         list(
             pool.map(
-                lambda path: predict_files([path], work.out, bundle, None), work.scans.iterdir()
+                lambda path: predict_files([path], work.out, Request(bundle)), work.scans.iterdir()
             )
         )
     assert sorted(widths_by_mask(work).values()) == [20, 40, 60, 80]

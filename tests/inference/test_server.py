@@ -3,26 +3,30 @@ import csv
 import io
 import shutil
 import tempfile
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import pydicom
 import pytest
 from fastapi.testclient import TestClient
 from PIL import Image
 
+from benchmarks.label_files import dicom_of
 from tests.builders import (
     DARK_IS_NODULE,
     PATIENT,
     dicom,
     dicom_bytes,
+    drifting,
     encoded,
     simple_scan,
     thyroseg,
 )
-from thyroseg import load_model
-from thyroseg.inference import upload
-from thyroseg.inference.server import create_app
+from thyroseg import load_model, predict
+from thyroseg.inference.web import bodies
+from thyroseg.inference.web.server import create_app
 
 SCAN = encoded(simple_scan())
 
@@ -30,7 +34,8 @@ SCAN = encoded(simple_scan())
 @pytest.fixture(scope="module")
 def client():
     with TestClient(
-        create_app(load_model(DARK_IS_NODULE)), base_url="http://127.0.0.1:8000"
+        create_app(load_model(DARK_IS_NODULE), load_model("boxed")),
+        base_url="http://127.0.0.1:8000",
     ) as client:
         yield client
 
@@ -119,18 +124,22 @@ def test_only_its_own_page_and_local_programs_are_answered(client, headers, stat
 
 def test_rows_name_the_model_that_was_loaded_though_its_file_is_gone(tmp_path):
     copy = Path(shutil.copy(DARK_IS_NODULE, tmp_path))
-    with TestClient(create_app(load_model(copy)), base_url="http://localhost") as client:
+    with TestClient(
+        create_app(load_model(copy), load_model("boxed")), base_url="http://localhost"
+    ) as client:
         copy.unlink()
         assert post(client, SCAN).json()["nodules"][0]["model"] == load_model(DARK_IS_NODULE).name
 
 
 def test_a_shared_server_answers_under_any_name():
-    with TestClient(create_app(load_model(DARK_IS_NODULE), local_only=False)) as shared:
+    with TestClient(
+        create_app(load_model(DARK_IS_NODULE), load_model("boxed"), local_only=False)
+    ) as shared:
         assert post(shared, SCAN).status_code == 200
 
 
 def test_the_size_limit_holds_with_or_without_a_stated_length(client, monkeypatch):
-    monkeypatch.setattr(upload, "MAX_UPLOAD_MB", 1)
+    monkeypatch.setattr(bodies, "MAX_UPLOAD_MB", 1)
     assert post(client, bytes(1_000_001)).status_code == 413
     head = b'--b\r\nContent-Disposition: form-data; name="file"; filename="a"\r\n\r\n'
     headers = {"content-type": "multipart/form-data; boundary=b"}
@@ -142,3 +151,43 @@ def test_a_large_upload_never_reaches_the_disk(client, monkeypatch):
     monkeypatch.setattr(tempfile.SpooledTemporaryFile, "rollover", lambda _: pytest.fail("spooled"))
     large = encoded(Image.fromarray(simple_scan()).resize((1500, 1200)), "BMP")
     assert len(large) > 2**20 and post(client, large).status_code == 200
+
+
+def test_a_box_and_an_export_give_what_python_gives(client):
+    loop = dicom_of(drifting([[(60, 60)], [(70, 60)]]))
+    answer = post(client, dicom_bytes(loop), "a.dcm", box="48,44,92,76", frame="2").json()
+    (row,) = predict(loop, box=(48, 44, 92, 76), frame=2).rows
+    assert answer["nodules"] == [vars(row) | {"file": "a.dcm", "mask": "masks/a_frame0002.png"}]
+    files, fields = {"file": ("a.dcm", dicom_bytes(loop))}, {"format": ["dicom-seg", "nrrd"]}
+    with zipfile.ZipFile(
+        io.BytesIO(client.post("/api/export", files=files, data=fields).content)
+    ) as z:
+        assert z.namelist() == ["dicom-seg/a.dcm", "nrrd/a.seg.nrrd", "nrrd/a.scan.nrrd"]
+        planes = pydicom.dcmread(io.BytesIO(z.read("dicom-seg/a.dcm"))).pixel_array
+    np.testing.assert_array_equal(planes, [f.mask for f in predict(loop, DARK_IS_NODULE).frames])
+
+
+@pytest.mark.parametrize(
+    ("path", "fields", "reason"),
+    [
+        ("predict", {"box": "1,2"}, "give left, top"),
+        ("predict", {"box": "0,0,50,50", "frame": "first"}, "should be a number"),
+        ("export", {}, "a field named format"),
+        ("export", {"format": "dicom-sr"}, "it is not DICOM"),
+    ],
+)
+def test_a_bad_box_or_format_gets_a_plain_reason(client, path, fields, reason):
+    response = client.post(f"/api/{path}", files={"file": ("a.png", SCAN)}, data=fields)
+    assert response.status_code == 422 and reason in response.json()["detail"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"shape": [9000, 9000]}, {"shape": [20, 20]}, {"panes": []}, {"aspect": 0}, {"nodules": [{}]}],
+    ids=str,
+)
+def test_outlines_that_the_server_never_gave_are_refused(client, change):
+    state = post(client, SCAN).json()["frames"][0]["state"]
+    assert client.post("/page/tables", json={"file": "a", "states": [state]}).status_code == 200
+    response = client.post("/page/tables", json={"file": "a", "states": [state | change]})
+    assert response.status_code == 400 and "states.0" in response.json()["detail"]

@@ -31,7 +31,7 @@ def repository(tmp_path):
     leave_out = shutil.ignore_patterns("__pycache__", "shipped", "cache", "tmp")
     for name in ("thyroseg", "stages", ".dvc"):
         shutil.copytree(ROOT / name, tmp_path / name, ignore=leave_out)
-    for name in ("dvc.yaml", ".dvcignore", ".gitignore"):
+    for name in ("dvc.yaml", "recipes.yaml", ".dvcignore", ".gitignore"):
         shutil.copy(ROOT / name, tmp_path)
     (tmp_path / "params.yaml").write_text(yaml.safe_dump(params_with(SMALL)))
     (tmp_path / "data/local").mkdir(parents=True)

@@ -60,7 +60,7 @@ def test_the_exported_bundle_scores_as_evaluate_did(finished, tmp_path):
         thyroseg("score", tmp_path / "out/masks", tmp_path / "masks", "--json").stdout
     )
     evaluated = json.loads((finished / "metrics/test.json").read_text())
-    assert evaluated.keys() - scored.keys() == {"auc"}
+    assert evaluated.keys() - scored.keys() == {"auc", "patients"} and evaluated["patients"] == 4
     assert scored["dice"] == pytest.approx(evaluated["dice"], abs=0.001)
 
 
@@ -76,7 +76,9 @@ def test_another_loss_reruns_from_training_on_and_shows_in_the_diffs(project):
     ]
     assert "overrides: loss=dice" in output
     assert json.loads((project / "metrics/test.json").read_text()) == {}
-    change = json.loads(run(project, "dvc metrics diff --json"))["metrics/val.json"]["dice"]
+    change = json.loads(run(project, "dvc metrics diff --json"))["metrics/summary.json"]["val.dice"]
+    whole = json.loads(run(project, "dvc metrics diff --json --targets metrics/val.json"))
+    assert whole["metrics/val.json"]["dice"] == change
     assert change["diff"] == pytest.approx(change["new"] - change["old"]) and change["diff"] != 0
     for command, revisions in (("show", {"workspace"}), ("diff", {"workspace", "HEAD"})):
         run(project, f"dvc plots {command}")

@@ -29,7 +29,7 @@ def frames(content):
 
 
 def spacings_at(frame, x, y):
-    return {each.spacing for each in frame.calibrations_at(x, y)}
+    return {each.spacing for each in frame.calibration if each.box.has_point(x, y)}
 
 
 def rle(dataset):
@@ -104,8 +104,10 @@ def test_three_grey_frames_are_not_taken_for_colour():
 def test_what_cannot_be_decoded_is_named():
     with pytest.raises(UnreadableScan, match="64 megapixels"):
         frames(dicom_bytes(dicom(GREY, Rows=9000, Columns=9000)))
-    with pytest.raises(UnreadableScan, match="MPEG"):
+    with pytest.raises(UnreadableScan, match="video is cut off or damaged"):
         frames(dicom_bytes(encapsulated(dicom(GREY), uid.MPEG4HP41, [b"video!"])))
+    with pytest.raises(UnreadableScan, match="JPEG 2000 Part 2"):
+        frames(dicom_bytes(encapsulated(dicom(GREY), uid.JPEG2000MC, [b"pixels"])))
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 import yaml
 
@@ -11,6 +13,7 @@ from thyroseg.settings.summary import describe
 @pytest.fixture
 def read(tmp_path):
     def with_overrides(overrides):
+        shutil.copy(ROOT / "recipes.yaml", tmp_path)
         (tmp_path / "params.yaml").write_text(yaml.safe_dump(params_with(overrides)))
         return read_params(tmp_path / "params.yaml")
 
@@ -93,9 +96,14 @@ def test_a_change_reaches_only_the_stages_that_use_it(overrides, changed):
     assert {stage for stage, own in settings_with(overrides) if own != before[stage]} == changed
 
 
-@pytest.mark.parametrize("repeated", ["loss: dice", "train: {seed: 1}", "    lr: 0.1"])
-def test_a_key_given_twice_is_refused(tmp_path, repeated):
-    (tmp_path / "params.yaml").write_text((ROOT / "params.yaml").read_text() + repeated)
+@pytest.mark.parametrize(
+    ("file", "repeated"),
+    [("params", "loss: dice"), ("params", "train: {seed: 1}"), ("recipes", "  lr: 0.1")],
+)
+def test_a_key_given_twice_is_refused(tmp_path, file, repeated):
+    for name in ("params", "recipes"):
+        text = (ROOT / f"{name}.yaml").read_text()
+        (tmp_path / f"{name}.yaml").write_text(text + repeated * (name == file))
     with pytest.raises(UserError, match=r"is given twice, on lines \d+ and \d+"):
         read_params(tmp_path / "params.yaml")
 

@@ -43,7 +43,7 @@ def test_a_study_is_stopped_goes_on_and_reports_a_failure(tmp_path):
     study = {"title": "Tiny", "rows": ROWS, "reference": "first", "extras": "masks"}
     (project / "studies/tiny.yaml").write_text(yaml.safe_dump(study))
 
-    command, env = ["thyroseg", "study", "tiny"], os.environ | ENVIRONMENT
+    command, env = ["thyroseg", "study", "tiny", "--budget", "cpu"], os.environ | ENVIRONMENT
     with subprocess.Popen(
         command, cwd=project, env=env, stdout=subprocess.PIPE, preexec_fn=heed_ctrl_c
     ) as process:
@@ -55,7 +55,7 @@ def test_a_study_is_stopped_goes_on_and_reports_a_failure(tmp_path):
     (first,) = records.iterdir()
     written = first.stat().st_mtime_ns
 
-    output = run(project, "thyroseg study tiny", succeeds=False)
+    output = run(project, "thyroseg study tiny --budget cpu", succeeds=False)
     assert "runs to do: 2," in output and "weights of resnet18.none cannot be had" in output
     assert first.stat().st_mtime_ns == written
     logs = [log.read_text() for log in project.glob(".dvc/tmp/exps/run/*/*.out")]
@@ -73,5 +73,5 @@ def test_a_study_is_stopped_goes_on_and_reports_a_failure(tmp_path):
     run(project, "git commit --message tiny")
     run(tmp_path, "git clone project clone")
     run(tmp_path / "clone", "git rm -r metrics/tables")
-    run(tmp_path / "clone", "thyroseg study tiny --no-run")
+    run(tmp_path / "clone", "thyroseg study tiny --budget cpu --no-run")
     assert (tmp_path / "clone" / table.relative_to(project)).read_text() == table.read_text()

@@ -23,10 +23,11 @@ from tests.builders import (
     write_files,
 )
 from thyroseg.data.folder.source import fetch_folder
+from thyroseg.evaluation.intervals import Estimate
 from thyroseg.evaluation.record import RunRecord, SplitScores
 from thyroseg.evaluation.summary import summarise
 from thyroseg.reports import progression
-from thyroseg.reports.table import Estimate, Table
+from thyroseg.reports.table import Table
 from thyroseg.settings.params import read_params
 from thyroseg.studies.definition import BUILT_IN, read_study
 from thyroseg.studies.milestone_tables import feature_shapes
@@ -39,7 +40,7 @@ TABLE_2 = published_milestones()
 
 @pytest.fixture
 def project(tmp_path, monkeypatch):
-    for name in ("params.yaml", "dvc.yaml"):
+    for name in ("params.yaml", "recipes.yaml", "dvc.yaml"):
         shutil.copy(ROOT / name, tmp_path)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("TN3K_PATH", str(tmp_path))
@@ -243,6 +244,9 @@ def test_a_users_label_stays_text():
         ("title: x\nrows: [{label: a}]", "rows.0.set: Field required"),
         ("title: x\nrows: [{label: a, set: {train.epoch: 1}}]", "params.yaml lacks train.epoch"),
         ("title: x\nrows: [{label: a, set: {loss: l2}}]", "loss=l2"),
+        ("title: x\nmetrics: [f1]\nrows: [{label: a, set: {}}]", "f1 is none of dice, iou"),
+        ("title: x\nfolds: [0, 5]\nrows: [{label: a, set: {}}]", "folds.1: Input should be less"),
+        ("title: x\nfolds: [0]\nrows: [{label: a, set: {data.fold: 1}}]", "no row may set"),
         ("title: x\nrows: [{label: a, set: {}, published: b}]", "published=b: choose from"),
     ],
 )

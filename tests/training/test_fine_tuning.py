@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 import pytest
 from PIL import Image
+from safetensors.numpy import load_file
 
 from tests.builders import ATTO, DARK_IS_NODULE, encoded, settings_with, trained
 from thyroseg.bundle.archive import ACCURATE, FAST, Bundle, read_bundle
@@ -14,10 +15,14 @@ from thyroseg.data.anatomy import make_phantom
 from thyroseg.data.preprocessing import build_store
 from thyroseg.data.store import Store
 from thyroseg.evaluation.run import evaluate_run, score_segmenter
+from thyroseg.evaluation.verdict import verdict_lines
+from thyroseg.scans.box import Box
 from thyroseg.scans.reading import read_still
 from thyroseg.scans.sketch import is_among, sketch_of
 from thyroseg.settings.preprocess import PreprocessSettings
+from thyroseg.training.batches import Request, Samples
 from thyroseg.training.initial_model import initial_model
+from thyroseg.training.log import weights_file
 
 
 def test_fine_tuning_beats_both_its_start_and_training_from_nothing(raw, tmp_path, monkeypatch):
@@ -27,12 +32,15 @@ def test_fine_tuning_beats_both_its_start_and_training_from_nothing(raw, tmp_pat
     store = Store(tmp_path)
     short = {"train.image_size": 128, "train.epochs": 3, "train.batch_size": 4}
 
+    records = []
+
     def dice_after_training(start):
         settings = settings_with(short | start | {"evaluate.test": False, "evaluate.mirror": False})
         trained(settings.train, store, tmp_path)
         record, _ = evaluate_run(
             tmp_path / "model", raw, settings.train, settings.evaluate, tmp_path
         )
+        records.append(record)
         return record.scores["val"].metrics["dice"], settings
 
     fresh, _ = dice_after_training({"train.pretrained": False, "models.compact.encoder": ATTO})
@@ -42,6 +50,12 @@ def test_fine_tuning_beats_both_its_start_and_training_from_nothing(raw, tmp_pat
         "dice"
     ]
     assert tuned > max(0.75, fresh + 0.1, untuned + 0.1)
+    assert records[0].start is None and "dice_gain" not in records[0].scores["val"].metrics
+    metrics = records[1].scores["val"].metrics
+    assert (metrics["dice_start"], metrics["dice_gain"]) == pytest.approx(
+        (untuned, tuned - untuned), abs=2e-5
+    )
+    assert metrics["dice_gain_low"] < metrics["dice_gain"] < metrics["dice_gain_high"]
 
 
 def test_a_bundle_is_named_by_its_content(tmp_path, monkeypatch):
@@ -129,3 +143,40 @@ def test_other_input_channels_are_refused(store, tmp_path):
     settings = settings_with({"train.init_from": "shipped", "recipe": "gong"}).train
     with pytest.raises(UserError, match="does not fit this network"):
         trained(settings, store, tmp_path)
+
+
+@pytest.fixture(scope="module")
+def boxes(raw, tmp_path_factory):
+    build_store(
+        raw,
+        folder := tmp_path_factory.mktemp("boxes"),
+        PreprocessSettings(image_size=128, boxed=True),
+    )
+    return Store(folder)
+
+
+def test_a_run_that_spoils_its_start_keeps_the_start_and_says_so(raw, boxes, tmp_path):
+    spoiling = {"train.lr": 0.05, "train.epochs": 2, "evaluate.test": False}
+    settings = settings_with({"recipe": "boxed", "train.init_from": "boxed"} | spoiling)
+    log = trained(settings.train, boxes, tmp_path)
+    assert log.best_epoch == 0 and log.start.val_dice > 0.9 > log.history[-1].val_dice
+    kept, start = (
+        load_file(f) for f in (weights_file(tmp_path / "model"), *tmp_path.glob("*.safetensors"))
+    )
+    assert all(np.array_equal(kept[name], values) for name, values in start.items())
+    assert (tmp_path / "model/history.csv").read_text().splitlines()[1].startswith("0,128,0,,")
+
+    record, _ = evaluate_run(tmp_path / "model", raw, settings.train, settings.evaluate, tmp_path)
+    metrics = record.scores["val"].metrics
+    assert metrics["dice"] == metrics["dice_start"] > 0.9 and metrics["dice_gain"] == 0
+    first, last = verdict_lines(record)
+    assert "prompted with boxes" in first and "no epoch beat the starting model" in last
+
+
+def test_a_boxed_sample_has_its_nodule_where_a_drawn_box_would_put_it(boxes):
+    recipe = settings_with({"recipe": "boxed"}).train.recipe
+    samples = Samples(boxes, recipe.augment, boxed=True)
+    sides = [Box.bounding(samples[Request(n % 20, 120, n + 1)][1].numpy() > 127) for n in range(60)]
+    # Two thirds of the window, to within a tenth of the nodule.
+    assert np.mean(sides, 0) == pytest.approx((20, 20, 100, 100), abs=2)
+    assert 6 <= np.abs(np.array(sides) - (20, 20, 100, 100)).max() <= 12

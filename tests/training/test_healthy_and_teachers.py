@@ -85,7 +85,7 @@ def test_a_teacher_gives_what_its_bundle_does_and_a_share_of_the_target(store, t
     images, masks = (torch.tensor(store.samples[:4]) / 255).split(1, dim=1)
     opinions = teachers(images)
     for scan, opinion in zip(store.samples[:4, 0], opinions, strict=True):
-        expected = resize_to_square(bundle.probability(resize_to_square(scan, 256)), 64)
+        expected = resize_to_square(bundle.graphs[0].probability(resize_to_square(scan, 256)), 64)
         assert expected.max() > 0.5 and np.abs(opinion[0].numpy() - expected).mean() < 0.01
 
     student = Segmenter(settings.network, [0.3], [0.2]).eval()

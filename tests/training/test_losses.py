@@ -1,15 +1,13 @@
-from typing import get_args
-
 import pytest
 import torch
 from monai.losses import DiceLoss
 from sklearn.metrics import log_loss
 
-from thyroseg.settings.train import LossName
+from thyroseg.settings.train import BUILT_IN_LOSSES
 from thyroseg.training.losses import LOSSES
 
 
-@pytest.mark.parametrize("name", get_args(LossName))
+@pytest.mark.parametrize("name", BUILT_IN_LOSSES)
 def test_against_monai_and_scikit_learn(name):
     torch.manual_seed(0)
     logits = torch.randn(3, 1, 16, 16).double() * 3

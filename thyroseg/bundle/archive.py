@@ -3,8 +3,10 @@
 import hashlib
 import json
 import zipfile
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from io import BufferedReader
+from itertools import count
 from os import PathLike
 from pathlib import Path
 
@@ -13,8 +15,8 @@ from thyroseg.common.errors import UserError
 
 DESCRIPTION, GRAPH, TRAINED_ON = "bundle.json", "model.onnx", "trained_on.bin"
 ACCURATE = Path(__file__).with_name("shipped") / "accurate.thyroseg"
-FAST = ACCURATE.with_stem("fast")
-SHIPPED = {"accurate": ACCURATE, "fast": FAST, "shipped": ACCURATE}
+FAST, BOXED = ACCURATE.with_stem("fast"), ACCURATE.with_stem("boxed")
+SHIPPED = {"accurate": ACCURATE, "fast": FAST, "boxed": BOXED, "shipped": ACCURATE}
 MAX_BYTES = 2**31  # ONNX's own limit.
 
 
@@ -27,21 +29,29 @@ class DamagedBundle(UserError):
 class Bundle:
     description: Description
     graph: bytes = field(repr=False)
+    """Empty in an ensemble, whose members have the graphs."""
     trained_on: bytes | None = field(default=None, repr=False)
     """The sketches of its training scans, end to end. None where they cannot be known."""
     sha256: str = ""
     """Of the file that it was read from."""
+    members: tuple["Bundle", ...] = ()
 
     def write(self, path: Path, deflate: bool = False) -> None:
         packing = zipfile.ZIP_DEFLATED if deflate else zipfile.ZIP_STORED
         # A bare ZipInfo has a fixed date, so the same model gives the same bytes.
         with zipfile.ZipFile(path, "w") as archive:
-            archive.writestr(
-                zipfile.ZipInfo(DESCRIPTION), self.description.model_dump_json(indent=2)
-            )
-            archive.writestr(zipfile.ZipInfo(GRAPH), self.graph, packing)
+            parts = {_member_folder(n): each for n, each in enumerate(self.members, start=1)}
+            for folder, part in ({"": self} | parts).items():
+                described = part.description.model_dump_json(indent=2)
+                archive.writestr(zipfile.ZipInfo(folder + DESCRIPTION), described)
+                if part.graph:
+                    archive.writestr(zipfile.ZipInfo(folder + GRAPH), part.graph, packing)
             if self.trained_on is not None:
                 archive.writestr(zipfile.ZipInfo(TRAINED_ON), self.trained_on)
+
+
+def _member_folder(number: int) -> str:
+    return f"member_{number}/"
 
 
 def bundle_path(name_or_path: str | PathLike[str]) -> Path:
@@ -68,7 +78,7 @@ def read_bundle(name_or_path: str | PathLike[str]) -> Bundle:
 
 def _unzipped(file: BufferedReader, path: Path) -> Bundle:
     with zipfile.ZipFile(file) as archive:
-        if any(member.file_size > MAX_BYTES for member in archive.infolist()):
+        if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
             raise UserError(f"{path} is over the limit of 2 GB")
         content = json.loads(archive.read(DESCRIPTION))
         if content["format"] > BUNDLE_FORMAT:
@@ -76,12 +86,21 @@ def _unzipped(file: BufferedReader, path: Path) -> Bundle:
                 f"{path} is a format {content['format']} bundle, and this release reads up to "
                 f"format {BUNDLE_FORMAT}; upgrade thyroseg"
             )
-        description, graph = Description.model_validate(content), archive.read(GRAPH)
+        description, members = Description.model_validate(content), tuple(_members(archive))
+        graph = b"" if members else archive.read(GRAPH)
         is_listed = TRAINED_ON in archive.namelist()
         trained_on = archive.read(TRAINED_ON) if is_listed else _known_without_a_list(description)
     file.seek(0)
     digest = hashlib.file_digest(file, "sha256")
-    return Bundle(description, graph, trained_on, digest.hexdigest())
+    return Bundle(description, graph, trained_on, digest.hexdigest(), members)
+
+
+def _members(archive: zipfile.ZipFile) -> Iterator[Bundle]:
+    for folder in map(_member_folder, count(1)):
+        if folder + DESCRIPTION not in archive.namelist():
+            return
+        description = Description.model_validate_json(archive.read(folder + DESCRIPTION))
+        yield Bundle(description, archive.read(folder + GRAPH))
 
 
 def _known_without_a_list(description: Description) -> bytes | None:

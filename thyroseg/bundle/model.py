@@ -1,56 +1,61 @@
-"""A bundle's graph, running on onnxruntime."""
+"""A loaded bundle: from a part of a frame to its mask."""
 
-import os
+from dataclasses import replace
+from itertools import combinations
+from os import PathLike
+from statistics import fmean
 
+import cv2
 import numpy as np
 
 from thyroseg.bundle.archive import Bundle, DamagedBundle, bundle_path, read_bundle
+from thyroseg.bundle.graph import Graph
 from thyroseg.common.errors import UserError
 from thyroseg.scans.box import Box
-from thyroseg.scans.grid import Segmentation, to_mask, to_model_input
-
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read when the library loads.
-import onnxruntime
-
-FATAL_ONLY = 4
+from thyroseg.scans.grid import Segmentation, to_boxed_input, to_mask, to_model_input
 
 
 class Model:
-    """A loaded model. Safe to share between threads."""
+    """A loaded model, or an ensemble of them. Safe to share between threads."""
 
     def __init__(self, bundle: Bundle, name: str = "") -> None:
-        self.name, self.description = name, bundle.description
+        self.name, self.description, self.trained_on = name, bundle.description, bundle.trained_on
         self.image_size = bundle.description.preprocessing.image_size
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        # Scans run side by side, which uses the cores better than splitting one.
-        options.intra_op_num_threads = 1
-        options.log_severity_level = FATAL_ONLY
-        self._session = onnxruntime.InferenceSession(
-            bundle.graph, options, providers=["CPUExecutionProvider"]
-        )
+        self.graphs = [Graph(each) for each in bundle.members or [bundle]]
 
     def __repr__(self) -> str:
         return f"Model({self.name!r})"
 
-    def probability(self, pixels: np.ndarray) -> np.ndarray:
-        """(S, S) uint8 to (S, S) float32."""
-        (output,) = self._session.run(None, {"grey": pixels[None, None] / np.float32(255)})
-        return np.asarray(output)[0, 0]
+    def segment(self, grey: np.ndarray, box: Box) -> Segmentation:
+        """`box` is the scan area, or for a boxed model the box that was drawn around a nodule."""
+        description = self.description
+        sources = [
+            (to_boxed_input if description.is_boxed else to_model_input)(grey, each.image_size, box)
+            for each in self.graphs
+        ]
+        maps = [
+            graph.probability(source.pixels)
+            for graph, source in zip(self.graphs, sources, strict=True)
+        ]
+        if len(maps) == 1:
+            return to_mask(maps[0], sources[0], description.threshold, description.min_area)
+        maps = [cv2.resize(each, (self.image_size, self.image_size)) for each in maps]
+        mean = to_mask(np.mean(maps, 0), sources[0], description.threshold, description.min_area)
+        return replace(mean, agreement=self._agreement(maps))
 
-    def segment(self, grey: np.ndarray, scan_area: Box) -> Segmentation:
-        source = to_model_input(grey, self.image_size, scan_area)
-        threshold, min_area = self.description.threshold, self.description.min_area
-        return to_mask(self.probability(source.pixels), source, threshold, min_area)
+    def _agreement(self, maps: list[np.ndarray]) -> float:
+        masks = [each > graph.threshold for each, graph in zip(maps, self.graphs, strict=True)]
+        # With a speck's area added, two masks that hold no more than specks agree.
+        speck = max(self.description.min_area * maps[0].size, 1)
+        return fmean(
+            (2 * np.count_nonzero(one & other) + speck)
+            / (np.count_nonzero(one) + np.count_nonzero(other) + speck)
+            for one, other in combinations(masks, 2)
+        )
 
-    def fits_its_description(self) -> bool:
-        shape = [1, 1, self.image_size, self.image_size]
-        ends = (*self._session.get_inputs(), *self._session.get_outputs())
-        return [(end.name, end.shape) for end in ends] == [("grey", shape), ("probability", shape)]
 
-
-def load_model(model: str | os.PathLike[str] = "accurate") -> Model:
-    """Loads "accurate", "fast" or the bundle at a path, to give to `predict` many times."""
+def load_model(model: str | PathLike[str] = "accurate") -> Model:
+    """Loads "accurate", "fast", "boxed" or the bundle at a path, for many calls of `predict`."""
     path = bundle_path(model)
     bundle = read_bundle(path)
     try:
@@ -58,6 +63,18 @@ def load_model(model: str | os.PathLike[str] = "accurate") -> Model:
         loaded = Model(bundle, f"{path.stem}@{bundle.sha256[:8]}")
     except Exception:  # onnxruntime's errors share no base class.
         raise DamagedBundle(path) from None
-    if not loaded.fits_its_description():
+    if not all(graph.fits_its_description() for graph in loaded.graphs):
         raise UserError(f"{path} is damaged: its graph does not fit its description")
     return loaded
+
+
+def require_whole_scan_model(model: Model) -> Model:
+    if model.description.is_boxed:
+        raise UserError(f"{model.name} outlines a nodule only in a box; choose accurate or fast")
+    return model
+
+
+def require_boxed_model(model: Model) -> Model:
+    if not model.description.is_boxed:
+        raise UserError(f"{model.name} takes no box; choose boxed, or a bundle of that recipe")
+    return model

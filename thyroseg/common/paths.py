@@ -4,11 +4,12 @@ import os
 from pathlib import Path
 
 # What the user writes.
-PIPELINE, PARAMS = Path("dvc.yaml"), Path("params.yaml")
+PIPELINE, PARAMS, RECIPES = Path("dvc.yaml"), Path("params.yaml"), Path("recipes.yaml")
 VERSION_PIN = Path("thyroseg-version.txt")
 LOCAL_DATA = Path("data/local")
 BUNDLES = Path("bundles")
 STUDIES = Path("studies")
+OWN_CODE = Path("own")
 
 # DVC deletes a stage's outputs before it runs, so they lie where nobody would keep a file.
 OWNED = Path("data/dvc-owned")
@@ -30,7 +31,7 @@ STUDY_RECORDS, STUDY_TABLES, STUDY_CHARTS = METRICS / "runs", METRICS / "tables"
 # What neither git nor DVC tracks.
 RESUME = Path(".resume")
 AVERAGED = Path("data/averaged.thyroseg")
-DISTILLED = BUNDLES / "distilled"
+DISTILLED, STUDY_BUNDLES = BUNDLES / "distilled", BUNDLES / "studies"
 STUDY_EXAMPLES = Path("data/studies")
 REPORT = Path("build/report.html")
 

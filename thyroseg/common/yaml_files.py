@@ -1,5 +1,6 @@
 """Reads the YAML files that users edit."""
 
+import re
 from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,12 @@ class OnceOnlyLoader(yaml.SafeLoader):
                 raise yaml.YAMLError(f"{name} is given twice, on lines {lines[name]} and {line}")
             lines[name] = line
         return super().construct_mapping(node, deep)
+
+
+# YAML 1.2, which DVC writes, has 1e-05 for a number. To PyYAML that is text.
+OnceOnlyLoader.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"[-+]?\d+(\.\d*)?[eE][-+]?\d+$"), list("-+0123456789")
+)
 
 
 def read_yaml(path: Path) -> object:

@@ -2,6 +2,7 @@
 
 import hashlib
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,68 +11,95 @@ from thyroseg.common.progress import tracked
 from thyroseg.common.threads import in_threads
 from thyroseg.data.raw import GLANDS, HEALTHY, Sample, read_manifest
 from thyroseg.data.store import INDEX, SAMPLES, SKETCHES, Fold, Sketches, StoreIndex
+from thyroseg.scans.box import Box
 from thyroseg.scans.grid import to_model_input
+from thyroseg.scans.prompt import CONTEXT, STORED_CONTEXT, cut_out, nodules_in, window_around
 from thyroseg.scans.resizing import resize_to_square
 from thyroseg.scans.sketch import is_among, sketch_of
 from thyroseg.settings.fetch import FOLDS
 from thyroseg.settings.preprocess import PreprocessSettings
 
 
+class Row(NamedTuple):
+    root: Path
+    """Of its data set."""
+    sample: Sample
+    sketch: str
+    moments: tuple[float, float]
+    """The means of its pixels and of their squares."""
+
+
 def build_store(raw: Path, folder: Path, settings: PreprocessSettings) -> StoreIndex:
     size = settings.image_size
+    size = round(size * STORED_CONTEXT / CONTEXT) if settings.boxed else size
     manifest = read_manifest(raw)
-    samples = [sample for sample in manifest.samples if sample.split == "trainval"]
-    glands, healthy = (
-        read_manifest(raw / name).samples if (raw / name).exists() else ()
-        for name in (GLANDS, HEALTHY)
-    )
-    parts = {raw: samples, raw / GLANDS: glands, raw / HEALTHY: healthy}
-    rows = [(root, sample) for root, part in parts.items() for sample in part]
+    scans = [(raw, sample) for sample in manifest.samples if sample.split == "trainval"]
+    for root in filter(Path.exists, (raw / GLANDS, raw / HEALTHY)):
+        scans += [(root, sample) for sample in read_manifest(root).samples]
 
-    def on_grid(row: tuple[Path, Sample]) -> tuple[np.ndarray, str]:
-        root, sample = row
+    def on_grid(scan: tuple[Path, Sample]) -> tuple[list[np.ndarray], str]:
+        root, sample = scan
         grey, mask = sample.image_and_mask(root)
         source = to_model_input(grey, size, sample.box)
-        coverage = resize_to_square(source.box.of(mask) * np.uint8(255), size)
-        found = None if sample.box else source.area
-        return np.stack([source.pixels, coverage]), sketch_of(grey, found).hex()
+        sketch = sketch_of(grey, None if sample.box else source.area).hex()
+        if settings.boxed:
+            return [_nodule_pair(grey, *nodule, size) for nodule in nodules_in(mask)], sketch
+        return [np.stack([source.pixels, _coverage(source.box.of(mask), size)])], sketch
 
-    digest = hashlib.sha256()
-    moments, sketches = [], []
+    digest, rows = hashlib.sha256(), []
     with (folder / SAMPLES).open("wb") as file:
-        for pair, sketch in tracked(in_threads(on_grid, rows), "resizing", len(rows)):
-            file.write(pair.tobytes())
-            digest.update(pair.tobytes())
-            sketches.append(sketch)
-            image = pair[0] / 255
-            moments.append((image.mean(), np.square(image).mean()))
+        done = tracked(in_threads(on_grid, scans), "resizing", len(scans))
+        for scan, (pairs, sketch) in zip(scans, done, strict=True):
+            for pair in pairs:
+                file.write(pair.tobytes())
+                digest.update(pair.tobytes())
+                image = pair[0] / 255
+                rows.append(Row(*scan, sketch, (image.mean(), np.square(image).mean())))
+    own, glands, healthy = (
+        tuple(number for number, row in enumerate(rows) if row.root == root)
+        for root in (raw, raw / GLANDS, raw / HEALTHY)
+    )
+    if not own:
+        raise UserError("no scan has a nodule to draw a box around")
 
     def test_sketch(sample: Sample) -> tuple[str, str]:
         return sample.id, sketch_of(sample.image(raw)).hex()
 
     tests = dict(in_threads(test_sketch, (s for s in manifest.samples if s.split == "test")))
-    Sketches(dataset=manifest.dataset, of_rows=tuple(sketches), of_tests=tests).write(
+    sketches = tuple(row.sketch for row in rows)
+    Sketches(dataset=manifest.dataset, of_rows=sketches, of_tests=tests).write(
         folder / SKETCHES, indent=None
     )
 
     def fold(number: int) -> Fold:
-        val = tuple(row for row, sample in enumerate(samples) if sample.fold == number)
-        train = tuple(row for row, sample in enumerate(samples) if sample.fold != number)
-        mean, mean_square = np.mean([moments[row] for row in train or val], axis=0)
+        val = tuple(row for row in own if rows[row].sample.fold == number)
+        train = tuple(row for row in own if rows[row].sample.fold != number)
+        mean, mean_square = np.mean([rows[row].moments for row in train or val], axis=0)
         return Fold(train=train, val=val, mean=mean, std=np.sqrt(mean_square - mean**2))
 
     # A healthy scan that is also in the data set could be one that the run is scored on.
-    own = bytes.fromhex("".join([*sketches[: len(samples)], *tests.values()]))
-    healthy_rows = range(len(rows) - len(healthy), len(rows))
+    known = bytes.fromhex("".join([*sketches[: len(own)], *tests.values()]))
     index = StoreIndex(
         size=size,
-        ids=tuple(each.id if root == raw else f"{root.name}-{each.id}" for root, each in rows),
+        ids=tuple(
+            row.sample.id if row.root == raw else f"{row.root.name}-{row.sample.id}" for row in rows
+        ),
         folds=tuple(map(fold, range(FOLDS))),
         fingerprint=digest.hexdigest(),
-        glands=tuple(range(len(samples), len(samples) + len(glands))),
-        healthy=tuple(r for r in healthy_rows if not is_among(bytes.fromhex(sketches[r]), own)),
+        glands=glands,
+        healthy=tuple(r for r in healthy if not is_among(bytes.fromhex(sketches[r]), known)),
     )
     if healthy and not index.healthy:
         raise UserError("every healthy scan is in the data set already; set train.healthy=0")
     index.write(folder / INDEX, indent=None)
     return index
+
+
+def _nodule_pair(grey: np.ndarray, box: Box, nodule: np.ndarray, size: int) -> np.ndarray:
+    window = window_around(box, STORED_CONTEXT)
+    image = resize_to_square(cut_out(grey, window), size)
+    return np.stack([image, _coverage(cut_out(nodule, window), size)])
+
+
+def _coverage(mask: np.ndarray, size: int) -> np.ndarray:
+    return resize_to_square(mask * np.uint8(255), size)

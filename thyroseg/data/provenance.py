@@ -3,7 +3,7 @@
 from thyroseg.bundle.archive import Bundle, read_bundle
 from thyroseg.common.errors import UserError
 from thyroseg.data.store import Store
-from thyroseg.scans.sketch import BYTES, is_among
+from thyroseg.scans.sketch import is_among, united
 from thyroseg.settings.train import TrainSettings
 
 
@@ -11,10 +11,8 @@ def trained_on(settings: TrainSettings, store: Store) -> bytes:
     """The sketches of this run's training scans, and of its start's and its teachers'."""
     rows = (*store.index.folds[settings.fold].train, *store.index.glands, *store.index.healthy)
     sketches = [bytes.fromhex(store.sketches.of_rows[row]) for row in rows]
-    for other in filter(None, (settings.init_from, *settings.teachers)):
-        theirs = read_bundle(other.bundle).trained_on or b""
-        sketches += [theirs[start : start + BYTES] for start in range(0, len(theirs), BYTES)]
-    return b"".join(dict.fromkeys(sketches))
+    others = filter(None, (settings.init_from, *settings.teachers))
+    return united([*sketches, *(read_bundle(other.bundle).trained_on or b"" for other in others)])
 
 
 def require_unseen(bundle: Bundle, setting: str, store: Store, fold: int) -> None:

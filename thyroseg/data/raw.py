@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 
 from thyroseg.common.frozen import Frozen
 from thyroseg.scans.box import Box
+from thyroseg.scans.frame import Spacing
 from thyroseg.scans.labels import only_label
 from thyroseg.scans.reading import read_still
 from thyroseg.settings.fetch import FOLDS
@@ -33,14 +34,20 @@ class Sample:
     """Its scan area, where the frame around it was blanked, as a second search could differ."""
     peak_mask: bool = False
     """Only its mask's brightest value is nodule, which leaves out most of a JPEG's edge."""
+    group: str | None = None
+    """The id of the first scan of its patient, where the patient has several."""
+    spacing: Spacing | None = None
 
     def image(self, raw: Path) -> np.ndarray:
         return read_still(raw / "images" / self.file)
 
     def image_and_mask(self, raw: Path) -> tuple[np.ndarray, np.ndarray]:
-        levels = read_still(raw / "masks" / self.file)
-        mask = levels >= max(levels.max(), 1) if self.peak_mask else only_label(levels)
-        return self.image(raw), mask
+        return self.image(raw), true_mask(raw / "masks" / self.file, self.peak_mask)
+
+
+def true_mask(file: Path, at_peak: bool) -> np.ndarray:
+    levels = read_still(file)
+    return levels >= max(levels.max(), 1) if at_peak else only_label(levels)
 
 
 class Manifest(Frozen):

@@ -21,8 +21,8 @@ def unpack_other_models(settings: TrainSettings, store: Store, folder: Path) -> 
     if start := settings.init_from:
         others[f"train.init_from={start.bundle}"] = start
     for setting, named in others.items():
-        weights = _checked_weights(named, setting, store, settings.fold)
-        (folder / named.weights_file).write_bytes(save(weights))
+        if not (file := folder / named.weights_file).exists():  # A teacher may be the start too.
+            file.write_bytes(save(_checked_weights(named, setting, store, settings.fold)))
     # DVC needs an output even where there is nothing to unpack.
     lines = "".join(f"{named.weights_file} {setting}\n" for setting, named in others.items())
     (folder / CONTENTS).write_bytes(lines.encode())

@@ -8,6 +8,7 @@ import numpy as np
 from thyroseg.common.frozen import Frozen
 from thyroseg.evaluation.contours import contour_scores
 from thyroseg.scans.diameter import max_diameter
+from thyroseg.scans.frame import Spacing
 
 MATCH_IOU = 0.5
 
@@ -24,16 +25,35 @@ class ImageScore(Frozen):
     predicted_nodules: int
     diameters: tuple[tuple[float, float], ...]
     """True and predicted maximum diameter of each matched nodule, in pixels."""
+    group: str | None = None
+    """What it shares with its patient's or its loop's other scans. None where it stands alone."""
+    hd95_mm: float | None = None
+    diameters_mm: tuple[tuple[float, float], ...] = ()
+    """Both are left out where the scan has no calibration."""
 
     @classmethod
-    def of(cls, name: str, predicted: np.ndarray, truth: np.ndarray) -> Self:
+    def of(
+        cls,
+        name: str,
+        predicted: np.ndarray,
+        truth: np.ndarray,
+        spacing: Spacing | None = None,
+        group: str | None = None,
+    ) -> Self:
         hd95, nsd = contour_scores(predicted, truth)
         predicted_count, predicted_labels = cv2.connectedComponents(predicted.view(np.uint8))
         true_count, true_labels = cv2.connectedComponents(truth.view(np.uint8))
-        diameters = [
-            (max_diameter(true_labels == true_label), max_diameter(predicted_labels == label))
+        matched = [
+            (true_labels == true_label, predicted_labels == label)
             for label, true_label in _matches(predicted_labels, true_labels)
         ]
+
+        def diameters(steps: tuple[float, float]) -> tuple[tuple[float, float], ...]:
+            return tuple(
+                (round(max_diameter(true, steps), 2), round(max_diameter(found, steps), 2))
+                for true, found in matched
+            )
+
         return cls(
             id=name,
             pixels=truth.size,
@@ -44,7 +64,10 @@ class ImageScore(Frozen):
             nsd=round(nsd, 6),
             true_nodules=true_count - 1,
             predicted_nodules=predicted_count - 1,
-            diameters=tuple((round(true, 2), round(found, 2)) for true, found in diameters),
+            diameters=diameters((1, 1)),
+            group=group,
+            hd95_mm=round(contour_scores(predicted, truth, spacing)[0], 4) if spacing else None,
+            diameters_mm=diameters(spacing) if spacing else (),
         )
 
     @property

@@ -8,9 +8,11 @@ from pathlib import Path
 from thyroseg.common.paths import RECORD
 from thyroseg.evaluation.curves import PixelCurves
 from thyroseg.evaluation.record import RunRecord, Split
-from thyroseg.evaluation.summary import PER_IMAGE
+from thyroseg.evaluation.summary import SCAN_COLUMNS, scan_cells
 
-CURVES = "curves.csv"
+CURVES, SUMMARY = "curves.csv", "summary.json"
+# What DVC shows. Each is a column of `dvc exp show` for each split, so they are few.
+HEADLINES = ("dice", "dice_gain", "iou", "hd95", "missed")
 
 
 def write_metrics(record: RunRecord, curves: dict[Split, PixelCurves], folder: Path) -> None:
@@ -19,14 +21,19 @@ def write_metrics(record: RunRecord, curves: dict[Split, PixelCurves], folder: P
     for split in ("val", "test"):
         # DVC needs the file even when the test set was not scored.
         metrics = record.scores[split].metrics if split in record.scores else {}
-        (folder / f"{split}.json").write_text(json.dumps(metrics, indent=2) + "\n", newline="\n")
-    columns = (*PER_IMAGE, "nodule_share", "true_nodules", "predicted_nodules")
+        _write_json(folder / f"{split}.json", metrics)
+    _write_json(
+        folder / SUMMARY,
+        {
+            split: {key: scores.metrics[key] for key in HEADLINES if key in scores.metrics}
+            for split, scores in record.scores.items()
+        },
+    )
     _write_csv(
         folder / "per_image.csv",
-        ("split", "id", *columns),
+        ("split", "id", *SCAN_COLUMNS),
         (
-            {"split": split, "id": image.id}
-            | {key: round(getattr(image, key), 5) for key in columns}
+            {"split": split, "id": image.id} | scan_cells(image)
             for split, scores in record.scores.items()
             for image in scores.images
         ),
@@ -36,6 +43,10 @@ def write_metrics(record: RunRecord, curves: dict[Split, PixelCurves], folder: P
         ("split", "false_positive_rate", "recall", "precision"),
         ({"split": split, **point} for split, curve in curves.items() for point in curve.points()),
     )
+
+
+def _write_json(path: Path, content: object) -> None:
+    path.write_text(json.dumps(content, indent=2) + "\n", newline="\n")
 
 
 def _write_csv(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:

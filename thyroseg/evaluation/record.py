@@ -12,7 +12,7 @@ from thyroseg.evaluation.image import ImageScore
 from thyroseg.training.log import TrainingLog
 
 Split = Literal["val", "test"]
-RECORD_FORMAT = 1
+RECORD_FORMAT = 2
 
 
 class DataDescription(Frozen):
@@ -27,7 +27,7 @@ class SplitScores(Frozen):
 
 
 class RunRecord(Frozen):
-    format: int = RECORD_FORMAT
+    format: int
     thyroseg_version: str
     settings: dict[str, dict[str, Any]]
     """By stage. Plain data, so that a record outlives changes to the settings classes."""
@@ -36,6 +36,13 @@ class RunRecord(Frozen):
     scores: dict[Split, SplitScores]
     """Of the best epoch's weights."""
     milestones: dict[int, dict[Split, SplitScores]]
+    start: dict[Split, SplitScores] | None = None
+    """Of the model that a fine-tuning run started from."""
+
+    def as_bytes(self, indent: int | None = 2) -> bytes:
+        # Most scans have no patient and no millimetres, and git tracks a record for each run.
+        content = self.model_dump_json(indent=indent, exclude_defaults=True)
+        return content.encode() + b"\n"
 
     @classmethod
     def read(cls, path: Path) -> Self:

@@ -8,8 +8,9 @@ import torch
 from thyroseg.common.version import __version__
 from thyroseg.data.raw import read_manifest
 from thyroseg.evaluation.curves import PixelCurves
-from thyroseg.evaluation.record import DataDescription, RunRecord, Split, SplitScores
+from thyroseg.evaluation.record import RECORD_FORMAT, DataDescription, RunRecord, Split, SplitScores
 from thyroseg.evaluation.split import Predictor, score_split, splits_to_score
+from thyroseg.evaluation.summary import gain_over
 from thyroseg.networks.segmenter import Probabilities, Segmenter, load_segmenter
 from thyroseg.settings.evaluate import EvaluateSettings
 from thyroseg.settings.train import TrainSettings
@@ -25,15 +26,20 @@ def evaluate_run(
 ) -> tuple[RunRecord, Curves]:
     """Leaves the best weights' masks in `masks`, and other milestones' in subfolders."""
 
-    def score(milestone: int | None) -> tuple[Scores, Curves]:
-        segmenter = load_segmenter(train.network, weights_file(model_folder, milestone))
-        folder = masks / f"epoch_{milestone}" if milestone else masks
+    def score(epoch: int | None) -> tuple[Scores, Curves]:
+        segmenter = load_segmenter(train.network, weights_file(model_folder, epoch))
+        folder = masks if epoch is None else masks / f"epoch_{epoch}"
         folder.mkdir(exist_ok=True)
         return score_segmenter(segmenter, raw, train, settings, folder)
 
     log = TrainingLog.read(model_folder / LOG)
     scores, curves = score(None)
+    saved = {
+        epoch: scores if epoch == log.best_epoch else score(epoch)[0] for epoch in log.saved_epochs
+    }
+    start = saved.pop(0, None)
     record = RunRecord(
+        format=RECORD_FORMAT,
         thyroseg_version=__version__,
         settings={
             "train": train.model_dump(mode="json"),
@@ -41,13 +47,20 @@ def evaluate_run(
         },
         data=DataDescription(**read_manifest(raw).model_dump(exclude={"samples"})),
         training=log,
-        scores=scores,
-        milestones={
-            epoch: scores if epoch == log.best_epoch else score(epoch)[0]
-            for epoch in log.milestones
-        },
+        scores=_with_gains(scores, start) if start else scores,
+        milestones=saved,
+        start=start,
     )
     return record, curves
+
+
+def _with_gains(scores: Scores, start: Scores) -> Scores:
+    return {
+        split: SplitScores(
+            metrics=own.metrics | gain_over(start[split].images, own.images), images=own.images
+        )
+        for split, own in scores.items()
+    }
 
 
 def score_segmenter(
@@ -67,7 +80,9 @@ def score_segmenter(
         return np.asarray(model(grey)[:, 0].cpu())
 
     size = train.network.image_size
-    predictor = Predictor(probabilities, size, settings.threshold, settings.min_area)
+    predictor = Predictor(
+        probabilities, size, settings.threshold, settings.min_area, train.recipe.boxed
+    )
     scores: Scores = {}
     curves: Curves = {}
     for split, samples in splits_to_score(raw, train.fold, settings.test).items():

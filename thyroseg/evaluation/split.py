@@ -1,6 +1,7 @@
 """Scores a split with any predictor, on each scan's own pixel grid."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +15,9 @@ from thyroseg.evaluation.curves import PixelCurves
 from thyroseg.evaluation.image import ImageScore
 from thyroseg.evaluation.record import Split, SplitScores
 from thyroseg.evaluation.summary import summarise
-from thyroseg.scans.grid import ModelInput, to_mask, to_model_input
+from thyroseg.scans.box import Box
+from thyroseg.scans.grid import ModelInput, to_boxed_input, to_mask, to_model_input
+from thyroseg.scans.prompt import as_drawn, nodules_in
 
 BATCH = 8
 
@@ -25,6 +28,14 @@ class Predictor(NamedTuple):
     image_size: int
     threshold: float
     min_area: float
+    is_boxed: bool = False
+    """Then it is given a box around each true nodule, as a hand would draw it."""
+
+
+class Case(NamedTuple):
+    sample: Sample
+    truth: np.ndarray
+    sources: list[ModelInput]
 
 
 def splits_to_score(raw: Path, fold: int, test: bool) -> dict[Split, list[Sample]]:
@@ -35,6 +46,12 @@ def splits_to_score(raw: Path, fold: int, test: bool) -> dict[Split, list[Sample
     return splits
 
 
+def drawn_boxes(name: str, truth: np.ndarray) -> list[Box]:
+    """The same for a scan whatever else is scored."""
+    rng = np.random.default_rng(list(name.encode()))
+    return [as_drawn(box, rng) for box, _ in nodules_in(truth)]
+
+
 def score_split(
     predictor: Predictor,
     samples: Sequence[Sample],
@@ -42,25 +59,32 @@ def score_split(
     label: str,
     masks_folder: Path | None = None,
 ) -> tuple[SplitScores, PixelCurves]:
-    def load(sample: Sample) -> tuple[ModelInput, np.ndarray]:
+    def load(sample: Sample) -> Case:
         grey, truth = sample.image_and_mask(raw)
-        return to_model_input(grey, predictor.image_size, sample.box), truth
+        if not predictor.is_boxed:
+            return Case(sample, truth, [to_model_input(grey, predictor.image_size, sample.box)])
+        boxes = drawn_boxes(sample.id, truth)
+        return Case(sample, truth, [to_boxed_input(grey, predictor.image_size, b) for b in boxes])
 
-    def score(
-        case: tuple[Sample, np.ndarray, ModelInput, np.ndarray],
-    ) -> tuple[ImageScore, np.ndarray, np.ndarray]:
-        sample, on_model_grid, source, truth = case
-        result = to_mask(on_model_grid, source, predictor.threshold, predictor.min_area)
+    def score(seen: tuple[Case, list[np.ndarray]]) -> tuple[ImageScore, np.ndarray, np.ndarray]:
+        (sample, truth, sources), maps = seen
+        mask, probability = np.zeros_like(truth), np.zeros(truth.shape, np.float32)
+        for source, on_model_grid in zip(sources, maps, strict=True):
+            result = to_mask(on_model_grid, source, predictor.threshold, predictor.min_area)
+            mask |= result.mask
+            np.maximum(probability, result.probability, out=probability)
         if masks_folder:
-            Image.fromarray(result.mask).save(masks_folder / f"{sample.id}.png")
-        return ImageScore.of(sample.id, result.mask, truth), result.probability, truth
+            Image.fromarray(mask).save(masks_folder / f"{sample.id}.png")
+        image = ImageScore.of(sample.id, mask, truth, sample.spacing, sample.group)
+        return image, probability, truth
 
     def scored() -> Iterator[tuple[ImageScore, np.ndarray, np.ndarray]]:
         for start in range(0, len(samples), BATCH):
-            batch = samples[start : start + BATCH]
-            sources, truths = zip(*in_threads(load, batch), strict=True)
-            maps = predictor.probabilities(np.stack([source.pixels for source in sources]))
-            yield from in_threads(score, zip(batch, maps, sources, truths, strict=True))
+            cases = list(in_threads(load, samples[start : start + BATCH]))
+            pixels = [source.pixels for case in cases for source in case.sources]
+            maps = iter(predictor.probabilities(np.stack(pixels)) if pixels else ())
+            seen = [(case, list(islice(maps, len(case.sources)))) for case in cases]
+            yield from in_threads(score, seen)
 
     images, curves = [], PixelCurves()
     for image, probability, truth in tracked(scored(), f"scoring {label}", len(samples)):

@@ -8,7 +8,7 @@ import torch
 
 from thyroseg.bundle.archive import Bundle
 from thyroseg.bundle.description import Description
-from thyroseg.bundle.model import Model
+from thyroseg.bundle.graph import Graph
 from thyroseg.common.atomic import atomic_file
 from thyroseg.common.errors import UserError
 from thyroseg.common.threads import in_threads
@@ -20,6 +20,7 @@ from thyroseg.export.description import describe_run, healthy_data
 from thyroseg.export.onnx_graph import to_onnx
 from thyroseg.export.quantisation import quantise
 from thyroseg.networks.segmenter import Probabilities, Segmenter
+from thyroseg.scans.resizing import resize_to_square
 from thyroseg.settings.export import ExportSettings
 from thyroseg.settings.train import TrainSettings
 
@@ -38,7 +39,8 @@ def publish(
 ) -> None:
     """Prints each step's outcome. `target` is replaced only by a bundle that passed."""
     train = TrainSettings.model_validate(record.settings["train"])
-    checks = store.samples[list(store.index.folds[train.fold].val[:CHECKED_SCANS]), 0]
+    rows, size = store.index.folds[train.fold].val[:CHECKED_SCANS], train.network.image_size
+    checks = np.stack([resize_to_square(store.samples[row, 0], size) for row in rows])
     description = describe_run(record, healthy_data(store, raw))
     bundle, difference = checked_bundle(segmenter, description, checks)
     bundle, is_quantised = replace(bundle, trained_on=trained_on(train, store)), False
@@ -82,9 +84,15 @@ def with_own_scores(bundle: Bundle, raw: Path) -> Bundle:
 
 
 def _predictor_of(bundle: Bundle) -> Predictor:
-    model, description = Model(bundle), bundle.description
+    graph, description = Graph(bundle), bundle.description
 
     def probabilities(pixels: np.ndarray) -> np.ndarray:
-        return np.stack(list(in_threads(model.probability, pixels)))
+        return np.stack(list(in_threads(graph.probability, pixels)))
 
-    return Predictor(probabilities, model.image_size, description.threshold, description.min_area)
+    return Predictor(
+        probabilities,
+        graph.image_size,
+        description.threshold,
+        description.min_area,
+        description.is_boxed,
+    )

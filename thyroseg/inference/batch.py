@@ -1,4 +1,4 @@
-"""`thyroseg predict`: files and folders in; masks, overlays and a table out."""
+"""`thyroseg predict`: files and folders in; masks, overlays and tables out."""
 
 import os
 from collections import defaultdict
@@ -7,29 +7,23 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from thyroseg.bundle.model import Model
+from thyroseg.bundle.model import require_whole_scan_model
 from thyroseg.common.errors import UserError, print_error, printable
 from thyroseg.common.progress import tracked
 from thyroseg.common.threads import in_threads
-from thyroseg.inference.journal import Entry, digest_of, digest_of_bytes
-from thyroseg.inference.naming import Input, Job, frame_stem, name_jobs
-from thyroseg.inference.output_folder import OutputFolder, mask_name, opened, overlay_name
-from thyroseg.inference.pictures import mask_png, overlay_jpeg
-from thyroseg.inference.prediction import predict_frames
-from thyroseg.inference.rows import Row, csv_lines
-from thyroseg.scans.frame import NotAScan, Spacing, UnreadableScan
+from thyroseg.inference.file_outputs import Corrected, Request, Written, write_file
+from thyroseg.inference.naming import Input, Job, name_jobs
+from thyroseg.inference.output_folder import opened
+from thyroseg.scans.frame import NotAScan, UnreadableScan
 from thyroseg.scans.listing import files_under, is_litter, is_output
-from thyroseg.scans.sources import OpenFile, open_scan
-
-
-class Corrected(UserError):
-    """Someone has worked on this scan's earlier results."""
 
 
 @dataclass
 class Tally:
     done: int = 0
     failed: int = 0
+    refused: int = 0
+    """Formats that a file could not give."""
     nodules: int = 0
     unmeasured: int = 0
     """Rows without a scan, or with colour over it."""
@@ -44,20 +38,22 @@ class Tally:
         passed_over = sum(map(len, self.passed_over.values()))
         files = f"files done: {self.done}, failed: {self.failed}"
         files += f", passed over: {passed_over}" if passed_over else ""
+        files += f", formats not written: {self.refused}" if self.refused else ""
         nodules = f"nodules: {self.nodules}"
         nodules += f", pictures not measured: {self.unmeasured}" if self.unmeasured else ""
         return [*map(printable, causes), f"{files}; {nodules}; in {out}"]
 
 
-def predict_files(given: Sequence[Path], out: Path, model: Model, spacing: Spacing | None) -> Tally:
+def predict_files(given: Sequence[Path], out: Path, request: Request) -> Tally:
     """A file that fails is named on standard error, and the rest go on."""
+    require_whole_scan_model(request.model)
     inputs, tally = _find_inputs(given), Tally()
-    with opened(out) as folder:
+    with opened(out, request.formats) as folder:
         jobs = name_jobs(inputs, list(folder.journal.entries.values()), folder.stems_in_use())
 
-        def attempt(job: Job) -> tuple[Path, list[Row] | Exception]:
+        def attempt(job: Job) -> tuple[Path, Written | Exception]:
             try:
-                return job.source.path, _predict_file(job, folder, model, spacing)
+                return job.source.path, write_file(job, folder, request)
             except (UnreadableScan, Corrected, OSError) as cause:
                 return job.source.path, cause
 
@@ -68,7 +64,7 @@ def predict_files(given: Sequence[Path], out: Path, model: Model, spacing: Spaci
     return tally
 
 
-def _count(path: Path, outcome: list[Row] | Exception, tally: Tally) -> None:
+def _count(path: Path, outcome: Written | Exception, tally: Tally) -> None:
     if isinstance(outcome, NotAScan | Corrected):
         tally.passed_over[str(outcome)].append(path)
     elif isinstance(outcome, Exception):
@@ -76,8 +72,11 @@ def _count(path: Path, outcome: list[Row] | Exception, tally: Tally) -> None:
         tally.failed += 1
     else:
         tally.done += 1
-        tally.nodules += sum(bool(row.nodule) for row in outcome)
-        tally.unmeasured += sum(row.nodule is None for row in outcome)
+        tally.nodules += outcome.lesions
+        tally.unmeasured += outcome.unmeasured
+        tally.refused += len(outcome.refusals)
+        for refusal in outcome.refusals:
+            print_error(f"{path}: {refusal}")
 
 
 def _find_inputs(given: Sequence[Path]) -> list[Input]:
@@ -97,34 +96,3 @@ def _find_inputs(given: Sequence[Path]) -> list[Input]:
     if not any(os.path.lexists(each.path) for each in inputs):
         raise UserError(f"{inputs[0].path}: no such file or folder")
     return inputs
-
-
-def _predict_file(
-    job: Job, folder: OutputFolder, model: Model, spacing: Spacing | None
-) -> list[Row]:
-    path = job.source.path
-    rows, drafts, pictures = [], {}, {}
-    with open_scan(path) as file:
-        if folder.was_corrected(job.stem):
-            raise Corrected("as its earlier mask or overlay has been edited")
-        for frame in predict_frames(OpenFile(file, path.name), model, spacing):
-            stem = frame_stem(job.stem, frame)
-            rows += frame.rows_naming(job.name, mask_name(stem))
-            if frame.mask is None:
-                continue
-            for name, content in (
-                (mask_name(stem), mask_png(frame.mask)),
-                (overlay_name(stem), overlay_jpeg(frame)),
-            ):
-                drafts[name], pictures[name] = folder.draft(content), digest_of_bytes(content)
-    entry = Entry(
-        job.stem,
-        job.name,
-        job.place,
-        job.source.aliases,
-        digest_of(path),
-        pictures,
-        csv_lines(rows),
-    )
-    folder.save(entry, drafts)
-    return rows

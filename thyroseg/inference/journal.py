@@ -2,8 +2,9 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from thyroseg.scans.listing import JOURNAL
 
@@ -22,12 +23,16 @@ class Entry(NamedTuple):
     """Hashes of the paths that it was given under."""
     content: str
     pictures: dict[str, str]
-    """Each one's hash, by its path in the folder."""
+    """Each of its files' hashes, by the file's path in the folder."""
     lines: str
+    """Of `nodules.csv`."""
+    lesion_lines: str = ""
+    formats: Sequence[str] = ()
+    coco_images: Sequence[dict[str, Any]] = ()
 
 
 class Journal:
-    """A line for each scan as it is done, and for the table. A run that is killed loses none."""
+    """A line for each scan as it is done, and for each table. A run that is killed loses none."""
 
     def __init__(self, root: Path) -> None:
         self.file = root / JOURNAL

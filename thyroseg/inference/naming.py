@@ -9,7 +9,6 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path, PurePath, PurePosixPath
 from typing import NamedTuple
 
-from thyroseg.inference.frame_prediction import FramePrediction
 from thyroseg.inference.journal import Entry, digest_of
 from thyroseg.scans.listing import without_extension
 
@@ -33,10 +32,8 @@ class Job(NamedTuple):
     """How the CSV refers to it."""
     stem: str
     place: int
-
-
-def frame_stem(stem: str, frame: FramePrediction) -> str:
-    return f"{stem}_frame{frame.number:04d}" if frame.count > 1 else stem
+    content: str | None = None
+    """Its hash, if naming it took that."""
 
 
 def name_jobs(
@@ -50,7 +47,10 @@ def name_jobs(
     taken = {_key(stem) for stem in (*in_use, *(entry.stem for entry in earlier))}
     # Any input may turn out to be a cine loop, whose frames would take such a name.
     taken |= {FRAME_SUFFIX.sub("", stem) for stem in taken}
-    jobs = {each: Job(each, entry.name, entry.stem, entry.place) for each, entry in same.items()}
+    jobs = {
+        each: Job(each, entry.name, entry.stem, entry.place, entry.content)
+        for each, entry in same.items()
+    }
     first_place = max((entry.place for entry in earlier), default=0) + 1
     for place, each in enumerate(new, first_place):
         stem, name = without_extension(each.relative), each.relative.as_posix()

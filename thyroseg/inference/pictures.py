@@ -18,24 +18,21 @@ def scan_jpeg(prediction: FramePrediction) -> bytes:
 
 
 def overlay_jpeg(prediction: FramePrediction) -> bytes:
-    """Outlines carry their number in the CSV."""
+    """Outlines carry their lesion's number, which in a still is the nodule's too."""
     picture = cv2.cvtColor(_panes_without_text(prediction), cv2.COLOR_GRAY2BGR)
     scale = max(1.0, max(picture.shape) / 500)
-    for number, in_frame in enumerate(prediction.outlines, start=1):
-        outline = in_frame - prediction.box[:2]
+    for nodule in prediction.found:
+        outline = nodule.outline - prediction.box[:2]
         cv2.polylines(picture, [outline], True, OUTLINE_BGR, round(1.5 * scale), cv2.LINE_AA)
         x, y = outline[outline[:, 1].argmin()].tolist()
         corner = (x, max(round(y - 6 * scale), round(16 * scale)))
-        font = cv2.FONT_HERSHEY_SIMPLEX
-        cv2.putText(
-            picture, str(number), corner, font, scale / 2, OUTLINE_BGR, round(scale), cv2.LINE_AA
-        )
+        label, font = str(nodule.lesion), cv2.FONT_HERSHEY_SIMPLEX
+        cv2.putText(picture, label, corner, font, scale / 2, OUTLINE_BGR, round(scale), cv2.LINE_AA)
     return _jpeg(picture)
 
 
 def _panes_without_text(prediction: FramePrediction) -> np.ndarray:
-    areas = (pane.area for pane in prediction.panes)
-    return prediction.box.of(tissue_alone(prediction.grey, areas))
+    return prediction.box.of(tissue_alone(prediction.grey, prediction.areas))
 
 
 def _jpeg(picture: np.ndarray) -> bytes:

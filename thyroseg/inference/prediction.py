@@ -1,19 +1,35 @@
 """`thyroseg.predict`. The command and the server take its frames one at a time."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache, partial
 from os import PathLike
+from pathlib import Path
 
-from thyroseg.bundle.model import Model, load_model
-from thyroseg.inference.frame_prediction import FramePrediction, predict_frame
+from thyroseg.bundle.model import Model, load_model, require_boxed_model, require_whole_scan_model
+from thyroseg.common.errors import UserError
+from thyroseg.common.threads import in_threads
+from thyroseg.inference.drawn_box import GivenBox, checked_box
+from thyroseg.inference.formats import save_formats
+from thyroseg.inference.formats.subject import Subject
+from thyroseg.inference.frame_prediction import FramePrediction, segmented, segmented_in_box, unseen
+from thyroseg.inference.lesions import Lesion, lesions_of
 from thyroseg.inference.rows import Row
 from thyroseg.inference.spacing import GivenSpacing, checked_spacing
+from thyroseg.inference.tracking import followed, is_unseen_in_the_same_view
+from thyroseg.scans.area import ScanArea
+from thyroseg.scans.frame import Frame, Spacing
+from thyroseg.scans.listing import without_extension
+from thyroseg.scans.loops import frames_with_panes
 from thyroseg.scans.sources import Source, frames_of, name_of
+
+GivenModel = Model | str | PathLike[str]
 
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
     frames: list[FramePrediction]
+    source: Source = field(repr=False)
 
     @property
     def nodules(self) -> list[Row]:
@@ -25,27 +41,78 @@ class Prediction:
         """As in `nodules.csv`: the nodules, and a note for each pane without any."""
         return [row for frame in self.frames for row in frame.rows]
 
+    @property
+    def lesions(self) -> list[Lesion]:
+        """One for each nodule, however many frames show it."""
+        return lesions_of(self.rows)
+
+    def save(self, folder: str | PathLike[str], format: str) -> list[Path]:
+        """Writes "dicom-seg", "dicom-sr", "nrrd" or "coco". It replaces no file."""
+        name = name_of(self.source) or "scan"
+        subject = Subject(self.source, name, without_extension(Path(name)), self.frames)
+        return save_formats(subject, format, Path(folder))
+
 
 def predict(
     source: Source,
-    model: Model | str | PathLike[str] = "accurate",
+    model: GivenModel | None = None,
     spacing: GivenSpacing | None = None,
+    *,
+    box: GivenBox | None = None,
+    frame: int | None = None,
 ) -> Prediction:
     """Outlines and measures the nodules in a file, a NumPy array or a pydicom data set.
 
     `model` is what `load_model` takes or gives. `spacing` is millimetres a pixel, as one number
     or as (across, down), and is used where the source has no calibration of its own.
+
+    With `box`, as (left, top, right, bottom), only the nodule in it is outlined, and `model` is
+    a boxed one. In a loop, `frame` says which frame the box is in, counting from 1.
     """
-    return Prediction(list(predict_frames(source, model, spacing)))
+    if box is None:
+        if frame is not None:
+            raise UserError("frame says where a box lies; give the box too")
+        return Prediction(list(predict_frames(source, model or "accurate", spacing)), source)
+    loaded = _shipped_boxed_model() if model is None else require_boxed_model(_loaded(model))
+    chosen = unseen(*_frame_of(source, frame), loaded, _millimetres(spacing), name_of(source))
+    result = segmented_in_box(chosen, loaded, checked_box(box, chosen.shape))
+    return Prediction(list(followed([result])), source)
 
 
 def predict_frames(
-    source: Source,
-    model: Model | str | PathLike[str] = "accurate",
-    spacing: GivenSpacing | None = None,
+    source: Source, model: GivenModel = "accurate", spacing: GivenSpacing | None = None
 ) -> Iterator[FramePrediction]:
     """Like `predict`, a frame at a time, so that a long loop's results do not fill the memory."""
-    millimetres = None if spacing is None else checked_spacing(spacing)
-    frames, name = frames_of(source), name_of(source)
-    loaded = model if isinstance(model, Model) else load_model(model)
-    return (predict_frame(loaded, frame, millimetres, name) for frame in frames)
+    millimetres, name = _millimetres(spacing), name_of(source)
+    loaded = require_whole_scan_model(_loaded(model))
+
+    def one(frame_and_panes: tuple[Frame, list[ScanArea]]) -> FramePrediction:
+        return segmented(unseen(*frame_and_panes, loaded, millimetres, name), loaded)
+
+    frames = frames_with_panes(partial(frames_of, source))
+    return followed(in_threads(one, frames), is_unseen_in_the_same_view)
+
+
+@cache
+def _shipped_boxed_model() -> Model:
+    """Kept loaded, since boxes come one after another."""
+    return load_model("boxed")
+
+
+def _loaded(model: GivenModel) -> Model:
+    return model if isinstance(model, Model) else load_model(model)
+
+
+def _millimetres(spacing: GivenSpacing | None) -> Spacing | None:
+    return None if spacing is None else checked_spacing(spacing)
+
+
+def _frame_of(source: Source, number: int | None) -> tuple[Frame, list[ScanArea]]:
+    for frame, areas in frames_with_panes(partial(frames_of, source)):
+        if number is None and frame.count > 1:
+            raise UserError(f"the scan has {frame.count} frames; say which frame the box is in")
+        if number in (None, frame.number):
+            return frame, areas
+        if number not in range(1, frame.count + 1):
+            break
+    raise UserError(f"frame {number!r}: the scan has frames 1 to {frame.count}")

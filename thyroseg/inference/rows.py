@@ -1,9 +1,5 @@
 """The rows of `nodules.csv`."""
 
-import csv
-import io
-import re
-from collections.abc import Iterable
 from dataclasses import dataclass, fields
 
 
@@ -32,25 +28,12 @@ class Row:
     spacing_y_mm: float | None = None
     spacing_source: str | None = None
     model: str
+    lesion: int | None = None
+    centre_x_px: float | None = None
+    centre_y_px: float | None = None
+    corrected: str | None = None
+    agreement: float | None = None
+    review: str | None = None
 
 
 COLUMNS = tuple(field.name for field in fields(Row))
-USERS_TEXT = ("mask", "file", "model")
-# Without the byte order mark, Excel garbles names that are not ASCII.
-HEADER = "\ufeff" + ",".join(COLUMNS) + "\r\n"
-# A formula; or a number, date or truth value, as the name of a file without an extension can be.
-NOT_TEXT = re.compile(
-    r"""[=+\-@'"\s].*|[\d\s.,:/%$()+\-e]+|true|false|"""
-    r"[\d\s\-]*(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[\d\s,\-]*",
-    re.IGNORECASE | re.DOTALL,
-)
-
-
-def csv_lines(rows: Iterable[Row]) -> str:
-    text = io.StringIO()
-    writer = csv.DictWriter(text, COLUMNS, quoting=csv.QUOTE_NONNUMERIC)
-    for row in map(vars, rows):
-        # "./" keeps it text in a spreadsheet, and the same path to a program.
-        risky = [key for key in USERS_TEXT if NOT_TEXT.fullmatch(str(row[key] or ""))]
-        writer.writerow(row | {key: f"./{row[key]}" for key in risky})
-    return text.getvalue()

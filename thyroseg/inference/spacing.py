@@ -11,6 +11,11 @@ MAX_SPACING_MM = 10
 GivenSpacing = float | Sequence[float] | str
 
 
+def typed_spacing(text: str) -> Spacing | None:
+    """From a form's field, which may be left empty."""
+    return checked_spacing(text.strip()) if text.strip() else None
+
+
 def checked_spacing(given: GivenSpacing) -> Spacing:
     """As text, `0.08` or `0.08x0.1`. No comma, which is a decimal point to half the world."""
     is_text = isinstance(given, str)

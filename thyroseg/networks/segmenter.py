@@ -1,6 +1,6 @@
 """A network together with its input normalisation, and its weights file."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
 
@@ -8,14 +8,32 @@ import torch
 from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
+from thyroseg.common.errors import UserError
+from thyroseg.common.own_code import own_function
 from thyroseg.settings.network import NetworkSettings
 
 
 def build_network(settings: NetworkSettings) -> nn.Module:
     """From a normalised (B, channels, S, S) batch to (B, 1, S, S) logits."""
-    builder = getattr(import_module(f"thyroseg.networks.{settings.name}"), settings.builder)
-    network: nn.Module = builder(settings)
+    if settings.own_options is not None:
+        return _own_network(settings, settings.own_options)
+    network: nn.Module = getattr(import_module(settings.module), settings.builder)(settings)
     return network
+
+
+def _own_network(settings: NetworkSettings, options: Mapping[str, object]) -> nn.Module:
+    build = own_function(settings.name, settings.builder, ("channels", "image_size"), options)
+    size = settings.image_size
+    network: nn.Module = build(settings.channels, size)
+    with torch.no_grad():
+        logits = network.eval()(torch.zeros(1, settings.channels, size, size))
+    if getattr(logits, "shape", None) != (1, 1, size, size):
+        given = tuple(logits.shape) if isinstance(logits, Tensor) else type(logits).__name__
+        raise UserError(
+            f"model={settings.name} gives {given} for one scan; it should give one tensor of "
+            f"logits, of shape (1, 1, {size}, {size})"
+        )
+    return network.train()
 
 
 class Segmenter(nn.Module):

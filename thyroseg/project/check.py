@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import sys
 from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple, Self
@@ -11,6 +10,7 @@ from dvc.exceptions import DvcException
 from dvc.repo import Repo
 from pydantic import ValidationError
 
+from thyroseg.common.dvc_command import DVC
 from thyroseg.common.errors import UserError, printable
 from thyroseg.common.paths import METRICS, PARAMS, RECORD
 from thyroseg.evaluation.record import RunRecord
@@ -20,6 +20,7 @@ from thyroseg.settings.params import read_params
 from thyroseg.settings.resolve import resolve
 
 VALIDATION = METRICS / "val.json"
+SCORES = (VALIDATION.as_posix(), (METRICS / "test.json").as_posix())
 
 
 def check(base: str, tolerance: float) -> None:
@@ -115,5 +116,5 @@ def _compare(
 
 
 def _diff(commit: str) -> str:
-    command = [sys.executable, "-m", "dvc", "metrics", "diff", commit[:10], "--md", "--all"]
+    command = [*DVC, "metrics", "diff", commit[:10], "--md", "--all", "--targets", *SCORES]
     return subprocess.run(command, capture_output=True, text=True).stdout

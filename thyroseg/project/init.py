@@ -14,6 +14,7 @@ from thyroseg.project.requirements import require_extra
 PACKAGE = Path(__file__).parents[1]
 COPIED = (
     "params.yaml",
+    "recipes.yaml",
     "stages",
     ".dvc/config",
     ".dvc/.gitignore",

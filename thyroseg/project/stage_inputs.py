@@ -11,8 +11,9 @@ LATER_STAGES = ("fetch", "preprocess", "unpack", "train", "evaluate", "plot", "e
 
 def stage_inputs(settings: Settings) -> dict[Path, bytes]:
     inputs = {paths.settings_of(stage): own.as_bytes() for stage, own in settings}
+    train = settings.train
     for stage in LATER_STAGES:
-        # Only training runs the teachers.
-        networks = settings.train.networks if stage == "train" else [settings.train.network.name]
-        inputs[paths.code_of(stage)] = list_code(stage, networks).encode()
+        # Only training runs the teachers and the loss.
+        named = train.named_modules if stage == "train" else [train.network.module]
+        inputs[paths.code_of(stage)] = list_code(stage, named).encode()
     return inputs

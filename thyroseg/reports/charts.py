@@ -34,7 +34,7 @@ def save_png(figure: Figure, path: Path) -> None:
 
 def learning_curves(record: RunRecord) -> Figure:
     figure, (losses, overlap) = _panels(record, 2)
-    history = pd.DataFrame(epoch.model_dump() for epoch in record.training.history)
+    history = pd.DataFrame(epoch.model_dump() for epoch in record.training.epochs)
     for split in ("train", "val"):
         losses.plot(history.epoch, history[f"{split}_loss"], ".-", **_style(split))
     overlap.plot(history.epoch, history.val_dice, ".-", color=COLOURS["val"], label="Dice")

@@ -6,14 +6,8 @@ import io
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
-
-class Estimate(NamedTuple):
-    value: float
-    low: float
-    high: float
-
+from thyroseg.evaluation.intervals import Estimate
 
 Cell = str | int | float | Estimate | None
 Rows = Sequence[Mapping[str, Cell]]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from typing import Self
 
@@ -37,6 +38,7 @@ class ScanArea:
         patches = tuple(patch + np.array([right, down], np.int32) for patch in self.patches)
         return type(self)(self.box.moved(right, down), patches)
 
+    @cached_property
     def tissue(self) -> np.ndarray:
         """In the box: each patch from its top to its bottom, with any cyst or caliper between."""
         tissue = np.zeros((self.box.height, self.box.width), bool)
@@ -51,11 +53,13 @@ class ScanArea:
         """The box's pixels. Outside the tissue only broad shades are left, such as a shadow's."""
         scan = self.box.of(grey)
         stride = WIPE_STRIDE * search_step(grey)
+        if self.tissue.all():
+            return scan
         # Mirrored, as a repeated border would fill the window with any letter that it cuts.
         coarse = np.pad(scan[::stride, ::stride], WIPE_WINDOW, mode="reflect")
         inner = slice(WIPE_WINDOW, -WIPE_WINDOW)
         shades = cv2.medianBlur(coarse, WIPE_WINDOW)[inner, inner]
-        return np.where(self.tissue(), scan, cv2.resize(shades, scan.shape[::-1]))
+        return cv2.copyTo(scan, self.tissue.view(np.uint8), cv2.resize(shades, scan.shape[::-1]))
 
 
 def tissue_alone(grey: np.ndarray, areas: Iterable[ScanArea]) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 
@@ -22,6 +23,12 @@ class Box(NamedTuple):
     def covering(cls, pixels: np.ndarray) -> "Box":
         return cls(0, 0, pixels.shape[1], pixels.shape[0])
 
+    @classmethod
+    def bounding(cls, mask: np.ndarray) -> "Box":
+        """Of a boolean mask's true pixels, and empty without any."""
+        left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
+        return cls(left, top, left + width, top + height)
+
     @property
     def width(self) -> int:
         return self.right - self.left
@@ -33,6 +40,13 @@ class Box(NamedTuple):
     @property
     def area(self) -> int:
         return max(self.width, 0) * max(self.height, 0)
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        return self.left + self.width / 2, self.top + self.height / 2
+
+    def has_point(self, x: float, y: float) -> bool:
+        return self.left <= x < self.right and self.top <= y < self.bottom
 
     def of(self, pixels: np.ndarray) -> np.ndarray:
         return pixels[self.top : self.bottom, self.left : self.right]

@@ -35,6 +35,8 @@ def is_overlaid(frame: Frame, scan_area: Box) -> bool:
     stride = max(1, max(rgb.shape) // SIDE)
     sampled = np.ascontiguousarray(rgb[::stride, ::stride])
     luma, *chroma = cv2.split(cv2.cvtColor(sampled, cv2.COLOR_RGB2YCrCb))
+    if max(cv2.absdiff(channel, np.array(128.0)).max() for channel in chroma) < COLOURED / 3:
+        return False  # Most clips are grey in a colour format, and this spares them the rest.
     red, blue = (channel.astype(np.float32) - 128 for channel in chroma)
     saturation = cv2.magnitude(red, blue)
     lit = saturation[::4, ::4][luma[::4, ::4] > DARK]

@@ -1,5 +1,6 @@
 """What every reader gives: 8-bit grey pixels and, where the file has it, their size in mm."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,6 +11,8 @@ from thyroseg.scans.box import Box
 
 MAX_MEGAPIXELS = 64
 TOO_LARGE = f"over the limit of {MAX_MEGAPIXELS} megapixels a frame"
+# What converters write when they know no size: 1 mm, and a screen's 72 or 96 dots an inch.
+PLACEHOLDERS_MM = (1, 25.4 / 72, 25.4 / 96)
 
 
 class UnreadableScan(UserError):
@@ -26,12 +29,16 @@ class Spacing(NamedTuple):
     x: float
     y: float
 
+    @property
+    def is_placeholder(self) -> bool:
+        return bool(np.isclose(min(self), PLACEHOLDERS_MM, rtol=2e-3).any())
+
 
 class Calibration(NamedTuple):
     box: Box
     spacing: Spacing
     source: str
-    """The DICOM attribute that gave it."""
+    """The attribute of the file that gave it."""
 
 
 @dataclass(frozen=True)
@@ -49,13 +56,19 @@ class Frame:
     patient: str | None = None
     """A hash of the patient's id."""
 
-    def calibrations_at(self, x: float, y: float) -> list[Calibration]:
-        """A dual view has a scale for each side, so the spacing depends on the place."""
-        return [
-            each
-            for each in self.calibration
-            if each.box.left <= x < each.box.right and each.box.top <= y < each.box.bottom
-        ]
+
+def calibration_at(calibration: Iterable[Calibration], x: float, y: float) -> Calibration | None:
+    """A dual view has a scale for each side. None where there is none, or two that disagree."""
+    found = [each for each in calibration if each.box.has_point(x, y)]
+    agree = found and np.allclose([each.spacing for each in found], found[0].spacing, rtol=1e-3)
+    return found[0] if agree else None
+
+
+def spread_over(count: int, most: int | None) -> Sequence[int]:
+    """The indices of all frames, or of `most` that lie evenly among them."""
+    if most is None or count <= most:
+        return range(count)
+    return [(2 * place + 1) * count // (2 * most) for place in range(most)]
 
 
 def refuse_if_too_large(width: int, height: int) -> None:

@@ -1,13 +1,19 @@
 """Which files in a folder are meant as scans, and what they are called."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path, PurePath
 
-EXTENSIONS = {".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".bmp", ".tif", ".tiff", ".dcm", ".dicom"}
+EXTENSIONS = {
+    *(".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".bmp", ".tif", ".tiff", ".dcm", ".dicom"),
+    *(".mp4", ".m4v", ".mov", ".avi", ".nii", ".nrrd"),
+}
 LITTER = {"thumbs.db", "desktop.ini", "dicomdir", "__macosx", "@eadir", "icon\r"}
 # `predict` keeps its journal beside its folders of pictures.
 JOURNAL, PICTURES = ".thyroseg-predictions", ("masks", "overlays")
+FORMAT_FOLDERS = ("dicom-seg", "dicom-sr", "nrrd")
+TABLES = re.compile(r"(nodules|lesions).*\.csv|coco.*\.json")
 
 
 def is_litter(name: str) -> bool:
@@ -30,10 +36,10 @@ def files_under(folder: Path, _parents: frozenset[Path] = frozenset()) -> Iterat
 
 
 def is_output(path: Path) -> bool:
-    """Whether it is among the masks, overlays or tables of any folder that `predict` wrote to."""
+    """Whether it is among the outputs in any folder that `predict` wrote to."""
     ways = {Path(os.path.abspath(path)), Path(os.path.realpath(path))}
     return any(
-        (place.name in PICTURES or place.match("nodules*.csv"))
+        (place.name in (*PICTURES, *FORMAT_FOLDERS) or TABLES.fullmatch(place.name))
         and os.path.exists(place.parent / JOURNAL)
         for way in ways
         for place in (way, *way.parents)
@@ -42,4 +48,5 @@ def is_output(path: Path) -> bool:
 
 def without_extension(path: PurePath) -> str:
     """Drops a picture's extension only: a DICOM file is often named by a dotted UID."""
+    path = path.with_suffix("") if path.name.lower().endswith(".nii.gz") else path
     return (path.with_suffix("") if path.suffix.lower() in EXTENSIONS else path).as_posix()

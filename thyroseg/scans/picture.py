@@ -10,7 +10,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from thyroseg.scans.depth import GreyScale
-from thyroseg.scans.frame import TOO_LARGE, Frame, UnreadableScan, refuse_if_too_large
+from thyroseg.scans.frame import TOO_LARGE, Frame, UnreadableScan, refuse_if_too_large, spread_over
 from thyroseg.scans.paint import painted_levels
 
 SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff", b"BM", b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
@@ -21,21 +21,22 @@ WHITE_IS_ZERO = 0
 warnings.filterwarnings("ignore", module=r"PIL\.")
 
 
-def picture_frames(file: BinaryIO, as_mask: bool = False) -> Iterator[Frame]:
+def picture_frames(file: BinaryIO, as_mask: bool, most: int | None) -> Iterator[Frame]:
     """Frames are upright, as a viewer shows them. Only a TIFF has more than one."""
     try:
         with Image.open(file, formats=FORMATS) as image:
             count = getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
 
+            indices = spread_over(count, most)
             # Deep pages are read twice, first for their scale, unless there is only one.
             page_at = lru_cache(1)(partial(_page, image, file))
 
             @cache
             def scale() -> GreyScale:
-                pages = map(page_at, range(count))
+                pages = map(page_at, indices)
                 return GreyScale.of((p for p in pages if isinstance(p, np.ndarray)), as_mask)
 
-            for index in range(count):
+            for index in indices:
                 page = page_at(index)
                 if isinstance(page, np.ndarray):
                     inverted = _white_is_zero(image)

@@ -15,22 +15,60 @@ from thyroseg.scans.picture import SIGNATURES, picture_frames
 
 # Old DICOM files have no preamble, and start with a tag of group 2 or 8.
 BARE_DICOM = (b"\x02\x00\x00\x00", b"\x02\x00\x01\x00", b"\x08\x00")
-UNSUPPORTED = {".gif", ".webp", ".heic", ".avif", ".jp2", ".nii", ".nrrd", ".mha", ".mhd", ".mkv"}
+UNSUPPORTED = {".gif", ".webp", ".heic", ".avif", ".jp2", ".nhdr", ".mha", ".mhd", ".mkv"}
+OTHER_FORMAT = "not a PNG, JPEG, BMP, TIFF, DICOM, MP4, AVI, NIfTI or NRRD file"
+NIFTI_STARTS = [length.to_bytes(4, order) for length in (348, 540) for order in ("little", "big")]
+# The first box of an MP4 or a QuickTime file. Phones' still pictures have these brands in it.
+MOVIE_BOXES, STILL_BRANDS = (b"ftyp", b"moov", b"mdat", b"wide"), (b"hei", b"mif", b"avif")
 
 
-def read_frames(file: BinaryIO, as_mask: bool = False, name: str = "") -> Iterator[Frame]:
-    """`name` only tells a scan that cannot be read from a file that was never meant as one."""
-    head = file.read(132)
-    file.seek(0)
-    if head[128:] == b"DICM" or head.startswith(BARE_DICOM):
+def read_frames(
+    file: BinaryIO, as_mask: bool = False, name: str = "", most: int | None = None
+) -> Iterator[Frame]:
+    """`most` asks for a sample of so many frames from all over a loop.
+
+    `name` tells a scan that cannot be read from a file that was never meant as one.
+    """
+    head = head_of(file)
+    if is_dicom(head):
         from thyroseg.scans.dicom import dicom_frames  # pydicom is slow to import.
 
-        return dicom_frames(file, as_mask)
+        return dicom_frames(file, as_mask, most)
     # A bitmap's signature is two letters that may start a text, but its reserved bytes are zero.
     if head.startswith(SIGNATURES) and not (head.startswith(b"BM") and b"\0" not in head):
-        return picture_frames(file, as_mask)
+        return picture_frames(file, as_mask, most)
+    if _is_video(head):
+        from thyroseg.scans.video import video_frames  # So is PyAV.
+
+        return video_frames(file, most)
+    if holds_voxels(head, name):
+        from thyroseg.scans.voxels import voxel_frames  # And nibabel.
+
+        return voxel_frames(file, most)
     kind = UnreadableScan if _is_named_as_a_scan(name, is_empty=not head) else NotAScan
-    raise kind("not a PNG, JPEG, BMP, TIFF or DICOM file" if head else "the file is empty")
+    raise kind(OTHER_FORMAT if head else "the file is empty")
+
+
+def head_of(file: BinaryIO) -> bytes:
+    file.seek(0)
+    head = file.read(132)
+    file.seek(0)
+    return head
+
+
+def is_dicom(head: bytes) -> bool:
+    return head[128:] == b"DICM" or head.startswith(BARE_DICOM)
+
+
+def holds_voxels(head: bytes, name: str) -> bool:
+    """NIfTI starts with its header's length. Packed, only its name tells it from any archive."""
+    is_nifti = head[:4] in NIFTI_STARTS or (head[:2] == b"\x1f\x8b" and ".nii" in name.lower())
+    return is_nifti or head.startswith(b"NRRD")
+
+
+def _is_video(head: bytes) -> bool:
+    is_movie = head[4:8] in MOVIE_BOXES and b"\0" in head and not head[8:].startswith(STILL_BRANDS)
+    return is_movie or (head[:4], head[8:12]) == (b"RIFF", b"AVI ")
 
 
 def read_still(path: Path, as_mask: bool = False) -> np.ndarray:

@@ -4,6 +4,7 @@ Bundles store these, so the way that they are made is part of the bundle's forma
 """
 
 import hashlib
+from collections.abc import Iterable
 from functools import cache
 
 import numpy as np
@@ -26,6 +27,12 @@ def sketch_of(grey: np.ndarray, area: ScanArea | None = None) -> bytes:
 def is_among(sketch: bytes, sketches: bytes) -> bool:
     ours, theirs = (np.frombuffer(each, np.uint64).reshape(-1, 4) for each in (sketch, sketches))
     return bool((np.bitwise_count(theirs ^ ours).sum(1) <= MOST_BITS_APART).any())
+
+
+def united(lists: Iterable[bytes]) -> bytes:
+    """Each sketch once, from lists of sketches that lie end to end."""
+    sketches = (each[at : at + BYTES] for each in lists for at in range(0, len(each), BYTES))
+    return b"".join(dict.fromkeys(sketches))
 
 
 @cache

@@ -25,19 +25,20 @@ class OpenFile(NamedTuple):
 Source: TypeAlias = "str | PathLike[str] | np.ndarray | Dataset | OpenFile"
 
 
-def frames_of(source: Source) -> Iterator[Frame]:
+def frames_of(source: Source, most: int | None = None) -> Iterator[Frame]:
+    """`most` asks for a sample of so many frames from all over a loop."""
     if isinstance(source, OpenFile):
-        return read_frames(source.file, name=source.name)
+        return read_frames(source.file, name=source.name, most=most)
     if isinstance(source, str | PathLike):
-        return _file_frames(Path(source))
+        return _file_frames(Path(source), most)
     if isinstance(source, np.ndarray):
-        return array_frames(source)
+        return array_frames(source, most)
     from pydicom import Dataset  # Slow to import.
 
     from thyroseg.scans.dicom import dataset_frames
 
     if isinstance(source, Dataset):
-        return dataset_frames(source)
+        return dataset_frames(source, most)
     kind = type(source).__name__
     raise TypeError(f"a scan is a path, a NumPy array or a pydicom data set, not {kind}")
 
@@ -56,9 +57,9 @@ def open_scan(path: Path) -> BinaryIO:
     return path.open("rb")
 
 
-def _file_frames(path: Path) -> Iterator[Frame]:
+def _file_frames(path: Path, most: int | None) -> Iterator[Frame]:
     try:
         with open_scan(path) as file:
-            yield from read_frames(file, name=path.name)
+            yield from read_frames(file, name=path.name, most=most)
     except UnreadableScan as cause:
         raise type(cause)(f"{path}: {cause}") from None

@@ -28,6 +28,8 @@ class Architecture:
     """Half of each batch is scans with gland masks."""
 
 
+# Nothing is known of a project's own model, so it sees one size, which most networks can halve.
+OWN = Architecture("build", fixed_size=True)
 ARCHITECTURES = {
     "compact": Architecture("Compact", CONVNETS),
     "dino": Architecture("Dino", DINOS, size_multiple=16, fixed_size=True),

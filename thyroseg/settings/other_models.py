@@ -3,11 +3,13 @@
 from thyroseg.bundle.archive import SHIPPED, bundle_path, read_bundle
 from thyroseg.bundle.description import Description
 from thyroseg.common.errors import UserError
+from thyroseg.common.own_code import own_names
 from thyroseg.common.paths import BUNDLE, BUNDLES
 from thyroseg.settings.models import ARCHITECTURES
+from thyroseg.settings.named import architecture_of, own_model_options
 from thyroseg.settings.network import NetworkSettings
 from thyroseg.settings.params import Params
-from thyroseg.settings.train import NamedBundle, Teacher
+from thyroseg.settings.train import NamedBundle, Recipe, Teacher
 
 
 def resolve_init_from(params: Params) -> tuple[NamedBundle, Description]:
@@ -19,11 +21,13 @@ def resolve_init_from(params: Params) -> tuple[NamedBundle, Description]:
     return named, theirs
 
 
-def resolve_teacher(given: str, params: Params) -> Teacher:
+def resolve_teacher(given: str, params: Params, recipe: Recipe) -> Teacher:
     named, theirs = _checked("train.teachers", given, params)
-    if theirs.model not in ARCHITECTURES:
-        raise UserError(f"train.teachers={given} is a {theirs.model}, which this release lacks")
-    architecture, options = ARCHITECTURES[theirs.model], params.models.get(theirs.model, {})
+    if theirs.model not in (*ARCHITECTURES, *own_names()):
+        raise UserError(f"train.teachers={given} is a {theirs.model}, which this project lacks")
+    if theirs.is_boxed != recipe.boxed:
+        raise UserError(f"train.teachers={given}: a teacher needs a box only if its student does")
+    architecture, options = architecture_of(theirs.model), params.models.get(theirs.model, {})
     network = NetworkSettings(
         name=theirs.model,
         builder=architecture.builder,
@@ -32,6 +36,7 @@ def resolve_teacher(given: str, params: Params) -> Teacher:
         pretrained=False,
         encoder=theirs.encoder,
         switches={switch: bool(options.get(switch)) for switch in architecture.switches},
+        own_options=own_model_options(theirs.model, params),
     )
     return Teacher(**dict(named), network=network)
 
@@ -46,6 +51,8 @@ def _checked(key: str, given: str, params: Params) -> tuple[NamedBundle, Descrip
             f"cp {BUNDLE.as_posix()} {BUNDLES}/first.thyroseg"
         )
     bundle = read_bundle(given)
+    if bundle.members:
+        raise UserError(f"{setting} is an ensemble; name the bundles that it was made of")
     seen = bundle.description.training_data
     both_tn3k = seen["dataset"] == dataset == "tn3k"
     if both_tn3k and seen["fold"] != fold:

@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, StrictBool
+from pydantic import Field, JsonValue, StrictBool
 
 from thyroseg.common.errors import UserError
 from thyroseg.common.frozen import Frozen
+from thyroseg.common.paths import RECIPES
 from thyroseg.common.yaml_files import read_yaml
 from thyroseg.settings.fetch import FOLDS, DatasetName
 from thyroseg.settings.train import Count, Recipe
@@ -52,8 +53,10 @@ class Params(Frozen):
     train: TrainParams
     evaluate: dict[str, Any]
     export: dict[str, Any]
-    models: dict[str, dict[str, Any]]
+    models: dict[str, dict[str, JsonValue]]
+    losses: dict[str, dict[str, JsonValue]]
     recipes: dict[str, dict[str, Any]]
+    """Those of `recipes.yaml`, with the changes that `params.yaml` makes to them."""
 
     @property
     def recipe_name(self) -> str:
@@ -73,7 +76,23 @@ class Params(Frozen):
 
 
 def read_params(path: Path) -> Params:
-    return validated(Params, read_yaml(path), "")
+    """The recipes lie apart, as `dvc exp show` has a column for each key of `params.yaml`."""
+    params, file = validated(Params, read_yaml(path), ""), path.with_name(RECIPES.name)
+    recipes = read_yaml(file)
+    if not isinstance(recipes, dict):
+        raise UserError(f"{RECIPES} should hold recipes by their names")
+    for name in params.recipes.keys() - recipes.keys():
+        if "image_size" not in params.recipes[name]:  # A slip of the pen, and no whole recipe.
+            require_one_of("recipes", name, recipes)
+    return validated(
+        Params, params.model_dump() | {"recipes": _merged(recipes, params.recipes)}, ""
+    )
+
+
+def _merged(base: Any, changes: Any) -> Any:
+    if not (isinstance(base, dict) and isinstance(changes, dict)):
+        return changes
+    return base | {key: _merged(base.get(key), value) for key, value in changes.items()}
 
 
 def with_overrides(params: Params, overrides: Mapping[str, object]) -> Params:

@@ -7,8 +7,9 @@ from thyroseg.common.frozen import Frozen
 from thyroseg.common.paths import OWNED
 from thyroseg.settings.evaluate import EvaluateSettings
 from thyroseg.settings.export import ExportSettings
-from thyroseg.settings.fetch import FetchSettings
-from thyroseg.settings.models import ARCHITECTURES, Architecture
+from thyroseg.settings.fetch import FetchSettings, checked_labels
+from thyroseg.settings.models import Architecture
+from thyroseg.settings.named import architecture_of, own_loss_options, own_model_options
 from thyroseg.settings.network import NetworkSettings
 from thyroseg.settings.other_models import resolve_init_from, resolve_teacher
 from thyroseg.settings.params import AUTO, NONE, Params
@@ -31,16 +32,15 @@ class Settings(Frozen):
 
 
 def resolve(params: Params) -> Settings:
-    require_one_of("model", params.model, ARCHITECTURES)
+    architecture = architecture_of(params.model)
     if params.model not in params.models:
         raise UserError(f"params.yaml has no entry models.{params.model}")
-    architecture = ARCHITECTURES[params.model]
     name = params.recipe_name
     recipe, start, encoder = _recipe(params, name), None, None
     if params.train.init_from != NONE:
         start, theirs = resolve_init_from(params)
         encoder = theirs.encoder
-        if params.train.image_size == AUTO:
+        if params.train.image_size == AUTO and theirs.is_boxed == recipe.boxed:
             recipe = recipe.model_copy(update={"image_size": theirs.preprocessing.image_size})
     parallelism = Parallelism(processes=params.train.processes, machines=params.train.machines)
     _require_a_fit(params, architecture, recipe, parallelism)
@@ -53,7 +53,7 @@ def resolve(params: Params) -> Settings:
         network = network.model_copy(update={"encoder": encoder})
     return Settings(
         fetch=fetch,
-        preprocess=PreprocessSettings(image_size=recipe.image_size),
+        preprocess=PreprocessSettings(image_size=recipe.image_size, boxed=recipe.boxed),
         train=TrainSettings(
             network=network,
             recipe=recipe,
@@ -61,7 +61,7 @@ def resolve(params: Params) -> Settings:
             fold=params.data.fold,
             seed=params.train.seed,
             init_from=start,
-            teachers=tuple(resolve_teacher(each, params) for each in params.train.teachers),
+            teachers=tuple(resolve_teacher(each, params, recipe) for each in params.train.teachers),
             parallelism=parallelism,
         ),
         evaluate=validated(EvaluateSettings, evaluate, "evaluate."),
@@ -97,6 +97,11 @@ def _require_a_fit(
     }
     if architecture.needs_glands and (used := [key for key, value in extras.items() if value]):
         raise UserError(f"train.{used[0]} does not work with {params.model}")
+    if recipe.boxed and (recipe.healthy or recipe.augment.nodule_free or architecture.needs_glands):
+        raise UserError(
+            f"recipe={params.recipe_name} learns from boxes around nodules, so it takes no healthy "
+            "scans, gland masks or nodule-free windows"
+        )
 
 
 def _fetch(params: Params, architecture: Architecture, recipe: Recipe) -> FetchSettings:
@@ -116,9 +121,7 @@ def _fetch(params: Params, architecture: Architecture, recipe: Recipe) -> FetchS
     if Path(data.path).resolve().is_relative_to(OWNED.resolve()):
         raise UserError(f"data.path={data.path}: DVC deletes what is in {OWNED}; move the scans")
     labels = data.label if isinstance(data.label, list) else [data.label]
-    if data.label != AUTO and not (labels and all(type(v) is int and 0 < v < 256 for v in labels)):
-        raise UserError(f"data.label={data.label}: should be auto, 1 to 255, or a list of those")
-    chosen = None if data.label == AUTO else tuple(labels)
+    chosen = None if data.label == AUTO else checked_labels(labels, "data.label=")
     return needs.model_copy(update={"path": data.path, "labels": chosen})
 
 
@@ -133,13 +136,15 @@ def _recipe(params: Params, name: str) -> Recipe:
         raise UserError(
             f"train.milestones={list(recipe.milestones)}: the run ends at epoch {recipe.epochs}"
         )
-    return recipe.model_copy(update={"milestones": reachable})
+    loss_options = own_loss_options(recipe.loss, params)
+    return recipe.model_copy(update={"milestones": reachable, "loss_options": loss_options})
 
 
 def _network(params: Params, architecture: Architecture, recipe: Recipe) -> NetworkSettings:
     where, options = f"models.{params.model}", params.models[params.model]
     known = ["recipe", *architecture.switches, *(["encoder"] if architecture.encoders else [])]
-    if unknown := options.keys() - set(known):
+    own_options = own_model_options(params.model, params)
+    if unknown := options.keys() - {*known, *(own_options or ())}:
         raise UserError(f"{where}.{min(unknown)} is not an option; choose from {', '.join(known)}")
     if architecture.encoders:
         # What follows the dot names timm's weights, which only timm can check.
@@ -154,9 +159,10 @@ def _network(params: Params, architecture: Architecture, recipe: Recipe) -> Netw
         image_size=recipe.image_size,
         channels=3 if recipe.normalise == "imagenet" else 1,
         pretrained=params.train.pretrained and bool(architecture.encoders),
-        encoder=options.get("encoder"),
-        switches={switch: options[switch] for switch in architecture.switches},
+        encoder=str(options["encoder"]) if architecture.encoders else None,
+        switches={switch: bool(options[switch]) for switch in architecture.switches},
         drop_path=recipe.drop_path,
+        own_options=own_options,
     )
 
 

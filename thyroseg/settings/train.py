@@ -2,15 +2,16 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field, StrictBool, field_validator
+from pydantic import Field, JsonValue, StrictBool, field_validator
 
 from thyroseg.common.frozen import Frozen
+from thyroseg.common.own_code import own_module
 from thyroseg.settings.network import NetworkSettings
 
 Count = Annotated[int, Field(strict=True, gt=0)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 PositiveFraction = Annotated[float, Field(gt=0, le=1)]
-LossName = Literal["bce", "dice", "bce_dice", "jaccard", "bce_jaccard"]
+BUILT_IN_LOSSES = ("bce", "dice", "bce_dice", "jaccard", "bce_jaccard")
 
 
 class Augmentation(Frozen):
@@ -43,7 +44,11 @@ class Recipe(Frozen):
     growth: tuple[PositiveFraction, ...] = Field(default=(1,), min_length=1)
     """The image size over equal parts of the run, as shares of `image_size`."""
     normalise: Literal["dataset", "imagenet"]
-    loss: LossName
+    loss: str
+    loss_options: dict[str, JsonValue] | None = None
+    """Of a project's own loss, and None for a built-in one."""
+    boxed: StrictBool = False
+    """Whether the model outlines the one nodule in a box that the user draws."""
     mirror_consistency: float = Field(default=0, ge=0)
     """The weight of the disagreement between a scan's map and its mirror image's."""
     healthy: Fraction = 0
@@ -117,5 +122,8 @@ class TrainSettings(Frozen):
     parallelism: Parallelism = Parallelism()
 
     @property
-    def networks(self) -> list[str]:
-        return [self.network.name, *(teacher.network.name for teacher in self.teachers)]
+    def named_modules(self) -> list[str]:
+        """Those that training imports by their names in these settings."""
+        networks = (self.network, *(teacher.network for teacher in self.teachers))
+        losses = [] if self.recipe.loss_options is None else [own_module(self.recipe.loss)]
+        return [*(network.module for network in networks), *losses]

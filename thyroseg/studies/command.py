@@ -1,5 +1,6 @@
 """`thyroseg study` and `thyroseg report`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
@@ -8,31 +9,40 @@ from thyroseg.common.errors import UserError
 from thyroseg.common.paths import PARAMS
 from thyroseg.reports.page import embedded, page_of
 from thyroseg.settings.params import Params, read_params
-from thyroseg.studies.definition import Budget, read_study, study_names
+from thyroseg.studies.bundles import copy_bundles
+from thyroseg.studies.definition import Budget, default_budget, read_study, study_names
 from thyroseg.studies.execution import as_commands, execute, expected_time, still_to_run
 from thyroseg.studies.outputs import Outputs, write_outputs
 from thyroseg.studies.results import results_of
 from thyroseg.studies.runs import runs_by_row
 
 
-def run_studies(names: list[str], budget: Budget, jobs: int, dry_run: bool, no_run: bool) -> bool:
+def run_studies(
+    names: list[str], named: Budget | None, jobs: int, dry_run: bool, no_run: bool, export: bool
+) -> bool:
     """Returns whether every run that it tried succeeded."""
-    params = read_params(PARAMS)
-    rows = [row for name in names for row in results_of(read_study(name), budget, params)]
-    runs = [run for row in rows for run in row.runs]
+    params, budgets = read_params(PARAMS), {name: named or default_budget(name) for name in names}
+    rows = {name: results_of(read_study(name), budgets[name], params) for name in names}
+    runs = [
+        replace(run, exports=export) for own in rows.values() for row in own for run in row.runs
+    ]
     pending = [] if no_run else still_to_run(runs)
     if dry_run:
-        print(*as_commands(runs, pending), f"# {expected_time(pending, budget)}", sep="\n")
+        print(
+            *as_commands(runs, pending), f"# {expected_time(pending, budgets.values())}", sep="\n"
+        )
         return True
     failed = []
     if pending:
-        print(expected_time(pending, budget), flush=True)
+        print(expected_time(pending, budgets.values()), flush=True)
         failed = execute(pending, jobs)
-    for name in names:
+    for name, budget in budgets.items():
         if outputs := write_outputs(name, budget, params):
             print(outputs.markdown, *outputs.pictures, sep="\n")
         else:
             print(f"{name} has no finished run at the {budget} budget, and so no table")
+        for bundle in copy_bundles(name, rows[name]) if export else ():
+            print(bundle)
     return not failed
 
 
@@ -42,7 +52,8 @@ def write_report(target: Path) -> None:
         f"{name}, {budget} budget": _section(outputs)
         for budget in get_args(Budget)
         for name in study_names()
-        if not _repeats_gpu(name, budget, params)
+        if (budget != "own" or default_budget(name) == "own")
+        and not _repeats_gpu(name, budget, params)
         and (outputs := write_outputs(name, budget, params))
     }
     if not sections:

@@ -1,18 +1,21 @@
 """A study as data: rows of `-S` overrides, and the budgets that size them."""
 
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, ValidationError, field_validator, model_validator
 
 from thyroseg.common.errors import UserError
 from thyroseg.common.frozen import Frozen
 from thyroseg.common.paths import STUDIES
 from thyroseg.common.yaml_files import read_yaml
+from thyroseg.evaluation.summary import METRIC_KEYS
+from thyroseg.settings.fetch import FOLDS
 
-Budget = Literal["gpu", "cpu", "paper"]
+Budget = Literal["gpu", "cpu", "paper", "own"]
+"""The last is no budget: the runs have the settings of params.yaml."""
 Overrides = dict[str, Any]
-Metric = Literal["dice", "dice_from_iou", "iou", "precision", "recall", "accuracy", "auc"]
+Fold = Annotated[int, Field(strict=True, ge=0, lt=FOLDS)]
 DATA = Path(__file__).with_name("data")
 BUILT_IN = ("losses", "networks", "epochs", "benchmark", "ablation")
 T = TypeVar("T", bound=Frozen)
@@ -33,10 +36,12 @@ class Study(Frozen):
     title: str
     note: str = ""
     rows: tuple[RowDefinition, ...] = Field(min_length=1)
-    metrics: tuple[Metric, ...] = Field(default=("dice", "iou"), min_length=1)
+    metrics: tuple[str, ...] = Field(default=("dice", "iou"), min_length=1)
     reference: str | None = None
     """The label of the row that every other is compared with."""
-    paper_folds: tuple[int, ...] = Field(default=(0,), min_length=1)
+    folds: tuple[Fold, ...] = ()
+    """Each row runs on each of them, at any budget."""
+    paper_folds: tuple[Fold, ...] = Field(default=(0,), min_length=1)
     extras: Literal["milestones", "model_bars", "masks"] | None = None
 
     @model_validator(mode="after")
@@ -45,6 +50,20 @@ class Study(Frozen):
         if len(set(labels)) < len(labels) or self.reference not in (None, *labels):
             raise ValueError("labels should differ, and reference should be one of them")
         return self
+
+    @model_validator(mode="after")
+    def _folds_are_named_once(self) -> Self:
+        in_rows = any("data.fold" in row.set for row in self.rows)
+        if len(set(self.folds)) < len(self.folds) or (self.folds and in_rows):
+            raise ValueError("folds should differ, and then no row may set data.fold")
+        return self
+
+    @field_validator("metrics")
+    @classmethod
+    def _are_known(cls, metrics: tuple[str, ...]) -> tuple[str, ...]:
+        if unknown := [metric for metric in metrics if metric not in METRIC_KEYS]:
+            raise ValueError(f"{unknown[0]} is none of {', '.join(METRIC_KEYS)}")
+        return metrics
 
 
 class ModelBudget(Frozen):
@@ -72,6 +91,11 @@ def read_study(name: str) -> Study:
         raise UserError(f"there is no study {name}; choose from {', '.join(study_names())}")
     own = STUDIES / f"{name}.yaml"
     return read_definition(Study, own if own.exists() else DATA / own.name)
+
+
+def default_budget(name: str) -> Budget:
+    """A study of the user's own is about their settings, which a budget would replace."""
+    return "own" if (STUDIES / f"{name}.yaml").exists() else "cpu"
 
 
 def read_budgets() -> Budgets:

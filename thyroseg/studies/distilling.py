@@ -3,20 +3,19 @@
 import shlex
 import subprocess
 from pathlib import Path
-from uuid import uuid4
 
 import yaml
 from dvc.api import DVCFileSystem
 
 from thyroseg.bundle.archive import read_bundle
 from thyroseg.common.atomic import atomic_file
+from thyroseg.common.dvc_command import DVC, dvc_environment, experiment_name
 from thyroseg.common.errors import UserError
 from thyroseg.common.frozen import Frozen
 from thyroseg.common.paths import BUNDLE, DISTILLED, PARAMS
 from thyroseg.settings.params import read_params, with_overrides
 from thyroseg.settings.resolve import resolve
 from thyroseg.studies.definition import DATA, Overrides, read_budgets, read_definition
-from thyroseg.studies.dvc_command import DVC, dvc_environment
 from thyroseg.studies.overrides import as_options, for_a_copy, with_resets
 
 
@@ -30,12 +29,13 @@ class ShippedRecipe(Frozen):
 def distil(assignments: list[str], dry_run: bool) -> None:
     """A second call goes on where the first stopped, as DVC's cache has each finished stage."""
     experiments = _experiments(dict(map(_parsed, assignments)))
-    for name, arguments in experiments.items():
-        if dry_run:
+    if dry_run:
+        for name, arguments in experiments.items():
             print(f"{shlex.join(['dvc', *arguments])}  # gives {_bundle_of(name).as_posix()}")
-        else:
-            _run(name, arguments)
-    for name in () if dry_run else experiments:
+        return
+    for name, arguments in experiments.items():
+        _run(name, arguments)
+    for name in experiments:
         scores = read_bundle(_bundle_of(name)).description.scores
         dices = ", ".join(f"{split} Dice {each['dice']:.4f}" for split, each in scores.items())
         print(f"{_bundle_of(name)}: {dices}")
@@ -43,6 +43,8 @@ def distil(assignments: list[str], dry_run: bool) -> None:
 
 def _experiments(given: Overrides) -> dict[str, list[str]]:
     """Each one's arguments of `dvc`. All are checked before the first runs."""
+    if "train.teachers" in given:
+        raise UserError("-S train.teachers: distil trains its own; use `dvc exp run` with yours")
     recipe, params = read_definition(ShippedRecipe, DATA / "shipped.yaml"), read_params(PARAMS)
     teachers = {name: recipe.every_teacher | own for name, own in recipe.teachers.items()}
     taught = {"train.teachers": [_bundle_of(name).as_posix() for name in teachers]}
@@ -61,8 +63,7 @@ def _experiments(given: Overrides) -> dict[str, list[str]]:
 
 
 def _run(name: str, arguments: list[str]) -> None:
-    # DVC refuses a name that an experiment on this commit has had.
-    experiment = f"{name}-{uuid4().hex[:4]}"
+    experiment = experiment_name(name)
     if subprocess.run([*DVC, *arguments, "--name", experiment], env=dvc_environment()).returncode:
         raise UserError(f"{name} failed, as above; the same command goes on from there")
     content = DVCFileSystem(rev=experiment).read_bytes(f"/{BUNDLE.as_posix()}")
@@ -75,7 +76,7 @@ def _bundle_of(name: str) -> Path:
 
 
 def _parsed(assignment: str) -> tuple[str, object]:
-    key, _, text = assignment.partition("=")
+    key, _, text = assignment.lstrip("+").partition("=")
     try:
         value = yaml.safe_load(text)
     except yaml.YAMLError:

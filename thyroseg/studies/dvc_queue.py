@@ -6,15 +6,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
-from uuid import uuid4
 
 import psutil
 from dvc.exceptions import DvcException
 from dvc.repo import Repo
 from dvc.repo.experiments.queue.remove import remove_tasks
 
+from thyroseg.common.dvc_command import DVC, dvc_environment, experiment_name
 from thyroseg.common.errors import UserError
-from thyroseg.studies.dvc_command import DVC, dvc_environment
 from thyroseg.studies.runs import Run
 
 State = Literal["queued", "running", "succeeded", "failed"]
@@ -38,8 +37,7 @@ class Queue:
         self.queue = self.repo.experiments.celery_queue
 
     def put(self, run: Run) -> None:
-        # DVC refuses a name that an experiment on this commit has had.
-        self._dvc(*run.arguments, "--name", f"{run.name}-{uuid4().hex[:4]}")
+        self._dvc(*run.arguments, "--name", experiment_name(run.name))
 
     def tasks(self) -> dict[str, Task]:
         """By run name. Read in the order that tasks move, so that none slips between two lists."""

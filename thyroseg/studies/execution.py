@@ -2,13 +2,14 @@
 
 import shlex
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from pathlib import Path
 
 from dvc.api import DVCFileSystem
 
 from thyroseg.common.atomic import atomic_file, atomic_folder
 from thyroseg.common.errors import UserError, print_error
-from thyroseg.common.paths import RECORD
+from thyroseg.common.paths import BUNDLE, RECORD
 from thyroseg.data.tn3k import copy_lacks_tg3k
 from thyroseg.evaluation.record import RunRecord
 from thyroseg.studies.definition import Budget
@@ -21,7 +22,7 @@ POLL_SECONDS = 2
 
 def still_to_run(runs: Iterable[Run]) -> list[Run]:
     distinct = {run.name: run for run in runs if not run.settings.fetch.lacks_glands}
-    pending = [run for run in distinct.values() if not run.record]
+    pending = [run for run in distinct.values() if not run.is_finished]
     if any(run.needs_tg3k for run in pending) and copy_lacks_tg3k():
         pending = [run for run in pending if not run.needs_tg3k]
     # A run that differs from another in scoring alone goes last, to find the weights in the cache.
@@ -29,16 +30,18 @@ def still_to_run(runs: Iterable[Run]) -> list[Run]:
     return sorted(pending, key=lambda run: trainings.index(run.settings.train) < pending.index(run))
 
 
-def expected_time(runs: list[Run], budget: Budget) -> str:
-    minutes = sum(run.minutes for run in runs)
+def expected_time(runs: list[Run], budgets: Collection[Budget]) -> str:
+    if "own" in budgets:
+        return f"runs to do: {len(runs)}"
+    minutes = sum(run.minutes or 0 for run in runs)
     amount = f"{minutes:.0f} minutes" if minutes < 180 else f"{minutes / 60:,.0f} hours"
-    machine = "two CPU cores" if budget == "cpu" else "an H100"
+    machine = "two CPU cores" if "cpu" in budgets else "an H100"
     return f"runs to do: {len(runs)}, about {amount} on {machine}"
 
 
 def as_commands(runs: Iterable[Run], pending: list[Run]) -> list[str]:
     """Finished runs are comments, so that a shell can take the whole."""
-    finished = dict.fromkeys(f"# finished: {run.command}" for run in runs if run.record)
+    finished = dict.fromkeys(f"# finished: {run.command}" for run in runs if run.is_finished)
     queued = [shlex.join(["dvc", *run.arguments]) for run in pending]
     return [*finished, *queued, *(["dvc exp run --run-all"] if pending else [])]
 
@@ -68,6 +71,10 @@ def execute(runs: list[Run], jobs: int) -> list[Run]:
 
 
 def _enqueue(queue: Queue, runs: list[Run]) -> None:
+    modules = {line.split()[1] for run in runs for line in run.own_code}
+    for file in sorted(f"{module.replace('.', '/')}.py" for module in modules):
+        if Path(file).exists() and not queue.repo.scm.is_tracked(str(Path(file).absolute())):
+            raise UserError(f"a queued run sees only what git tracks; run `git add {file}`")
     left_over = queue.tasks()
     for run in runs:
         task = left_over.get(run.name)
@@ -94,10 +101,11 @@ def _collect(run: Run, revision: str) -> RunRecord:
     experiment = DVCFileSystem(rev=revision)
     content = experiment.read_bytes(f"/{RECORD.as_posix()}")
     record = RunRecord.model_validate_json(content)
-    if "test" not in record.scores:
-        raise UserError("a study reports on the test split, and this data set has none")
     with atomic_folder(run.examples_folder) as folder:
-        copy_examples(experiment, record, folder)
+        if "test" in record.scores:
+            copy_examples(experiment, record, folder)
+        if run.exports:
+            (folder / BUNDLE.name).write_bytes(experiment.read_bytes(f"/{BUNDLE.as_posix()}"))
     with atomic_file(run.record_file) as partial:
         partial.write_bytes(content)
     run.failure_file.unlink(missing_ok=True)

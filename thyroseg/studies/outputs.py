@@ -1,6 +1,6 @@
 """Writes a study's tables and figures, from run records alone."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -46,13 +46,18 @@ def write_outputs(name: str, budget: Budget, params: Params) -> Outputs | None:
     has_runs = any(result.records for result in results)
     if not (has_runs or markdown.exists()):
         return None
-    noise = seed_noise(results_of(read_study("benchmark"), budget, params))
-    reduced = [] if budget == "cpu" else results_of(study, "cpu", params)
-    scores = scores_table(name, study, budget, results, reduced)
-    tables = _tables(name, study, scores, results, noise)
+    tables = []
+    is_tested = any(result.scores for result in results)
+    # A team chooses between its rows, and must do that on validation.
+    if budget == "own" or study.folds or (has_runs and not is_tested):
+        on_validation = [replace(result, split="val") for result in results]
+        scores = scores_table(f"{name}-validation", study, budget, on_validation, [])
+        tables += [scores, *differences_table(scores.name, _pairs(study, on_validation), "")]
+    if is_tested or not has_runs:
+        tables += _test_tables(name, study, budget, results, params)
     outputs = Outputs(tables, markdown)
     _write_tables(outputs)
-    if not has_runs:
+    if not is_tested:
         return outputs
     for number, figure in _charts(study, results).items():
         figure.supxlabel(_caption(budget, results), fontsize=9)
@@ -67,22 +72,33 @@ def write_outputs(name: str, budget: Budget, params: Params) -> Outputs | None:
     return outputs
 
 
-def _tables(
-    name: str, study: Study, scores: Table, results: list[Result], noise: str
+def _test_tables(
+    name: str, study: Study, budget: Budget, results: list[Result], params: Params
 ) -> list[Table]:
+    noise, reduced = "", []
+    if budget != "own":
+        noise = seed_noise(results_of(read_study("benchmark"), budget, params))
+        reduced = [] if budget == "cpu" else results_of(study, "cpu", params)
+    scores = scores_table(name, study, budget, results, reduced)
+    differences = differences_table(name, _pairs(study, results), noise)
     if study.extras != "milestones":
-        references = [result for result in results if result.label == study.reference]
-        pairs = [(row, other) for row in results for other in references if row is not other]
-        return [scores, *differences_table(name, pairs, noise)]
+        return [scores, *differences]
     sources = milestone_tables.by_source(results, study.metrics)
-    pairs = [(later, earlier) for earlier, later in pairwise(results)]
-    pairs += [(results[-1], results[0])] if len(results) > 2 else []
     return [
         *milestone_tables.feature_shapes(name, results[0].runs[0].settings.train.network),
         scores,
         *milestone_tables.derived_tables(name, sources),
-        *differences_table(name, pairs, noise),
+        *differences,
     ]
+
+
+def _pairs(study: Study, results: list[Result]) -> list[tuple[Result, Result]]:
+    """Each row, and the one that it is compared with."""
+    if study.extras != "milestones":
+        references = [result for result in results if result.label == study.reference]
+        return [(row, other) for row in results for other in references if row is not other]
+    steps = [(later, earlier) for earlier, later in pairwise(results)]
+    return [*steps, (results[-1], results[0])] if len(results) > 2 else steps
 
 
 def _write_tables(outputs: Outputs) -> None:

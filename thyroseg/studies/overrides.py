@@ -17,7 +17,12 @@ def with_resets(own: Overrides, defaults: Overrides, params: Params) -> Override
 
 
 def as_options(overrides: Overrides) -> list[str]:
-    return [word for key, value in overrides.items() for word in ("-S", f"{key}={_typed(value)}")]
+    return [
+        word
+        for key, value in overrides.items()
+        # params.yaml holds a recipe's field only once it has been changed, and ++ adds it.
+        for word in ("-S", f"{'++' if key.startswith('recipes.') else ''}{key}={_typed(value)}")
+    ]
 
 
 def for_a_copy(folder: str | None) -> Overrides:

@@ -1,16 +1,18 @@
-"""A study's rows, with the test scores that the run records hold."""
+"""A study's rows, with the scores that the run records hold."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import fmean, stdev
 
 import numpy as np
 
 from thyroseg.common.errors import UserError
 from thyroseg.common.paths import STUDY_RECORDS
-from thyroseg.evaluation.record import RunRecord, SplitScores
-from thyroseg.evaluation.summary import bootstrap_interval
-from thyroseg.reports.table import Estimate
+from thyroseg.evaluation.image import ImageScore
+from thyroseg.evaluation.intervals import Estimate, estimate
+from thyroseg.evaluation.record import RunRecord, Split, SplitScores
+from thyroseg.evaluation.summary import gain_over, summarise
 from thyroseg.settings.params import Params
 from thyroseg.studies.definition import Budget, Study
 from thyroseg.studies.published import published, published_milestones
@@ -28,11 +30,12 @@ class Result:
     published: dict[str, float]
     epoch: int | None = None
     """The milestone that it reports, in place of the best epoch."""
+    split: Split = "test"
 
     @property
     def status(self) -> str:
         if self.records:
-            return DONE
+            return DONE if self.scores else "not scored"
         missing = [run for run in self.runs if not run.record]
         if any(run.failure_file.exists() for run in missing):
             return "failed"
@@ -46,10 +49,21 @@ class Result:
 
     @property
     def scores(self) -> list[SplitScores]:
-        return [
-            (record.milestones[self.epoch] if self.epoch else record.scores)["test"]
-            for record in self.records
-        ]
+        """Of each fold. Empty where the runs did not score this split."""
+        by_fold = [r.milestones[self.epoch] if self.epoch else r.scores for r in self.records]
+        return [scores[self.split] for scores in by_fold if self.split in scores]
+
+    @property
+    def scans(self) -> list[ImageScore]:
+        """Every fold scores the same test scans, and validation scans of its own."""
+        folds = self.scores[:1] if self.split == "test" else self.scores
+        return [image for fold in folds for image in fold.images]
+
+    @cached_property
+    def out_of_fold(self) -> dict[str, int | float]:
+        """All folds' validation scans together, each scored by the model that did not see it."""
+        starts = [image for r in self.records if r.start for image in r.start["val"].images]
+        return summarise(self.scans) | (gain_over(starts, self.scans) if starts else {})
 
     def mean(self, metric: str) -> float | None:
         values = self._by_fold(metric)
@@ -60,16 +74,20 @@ class Result:
         return stdev(values) if len(values) > 1 else None
 
     def per_image(self, metric: str) -> np.ndarray:
-        """Each scan's mean over the folds."""
+        """A test scan's is its mean over the folds."""
         values = [[getattr(image, metric) for image in fold.images] for fold in self.scores]
-        return np.asarray(np.mean(values, axis=0))
+        return np.mean(values, axis=0) if self.split == "test" else np.concatenate(values)
 
     def estimate(self, metric: str) -> Estimate:
-        return _estimate(self.per_image(metric))
+        return estimate(self.per_image(metric).tolist(), self.scans)
 
     def minus(self, other: "Result", metric: str) -> Estimate:
         """A paired bootstrap: each resample takes the same scans from both."""
-        return _estimate(self.per_image(metric) - other.per_image(metric))
+        return estimate((self.per_image(metric) - other.per_image(metric)).tolist(), self.scans)
+
+    def has_the_scans_of(self, other: "Result") -> bool:
+        ours, theirs = ([scan.id for scan in side.scans] for side in (self, other))
+        return bool(ours) and ours == theirs
 
     def _by_fold(self, metric: str) -> list[float]:
         return [fold.metrics[metric] for fold in self.scores if metric in fold.metrics]
@@ -103,7 +121,3 @@ def _at_milestones(runs: list[Run], records: list[RunRecord]) -> Iterator[Result
         yield Result(
             f"epoch {epoch}", runs, records if reached else [], theirs.get(epoch, {}), epoch
         )
-
-
-def _estimate(values: np.ndarray) -> Estimate:
-    return Estimate(float(values.mean()), *bootstrap_interval(values.tolist()))

@@ -4,13 +4,16 @@ import hashlib
 import json
 import shlex
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
-from thyroseg.common.paths import STUDY_EXAMPLES, STUDY_RECORDS
+from thyroseg.common.own_code import own_module
+from thyroseg.common.paths import BUNDLE, STUDY_EXAMPLES, STUDY_RECORDS
+from thyroseg.common.stage_code import list_code
 from thyroseg.data.folder.source import audit_folder
 from thyroseg.evaluation.record import RunRecord
 from thyroseg.scans.listing import files_under
+from thyroseg.settings.fetch import Labels
 from thyroseg.settings.params import Params, with_overrides
 from thyroseg.settings.resolve import Settings, resolve
 from thyroseg.studies.definition import (
@@ -33,17 +36,39 @@ class Run:
     overrides: Overrides
     """Its own, and those that undo what is left over in params.yaml."""
     settings: Settings
-    minutes: float
+    minutes: float | None
+    """Known only under a budget."""
+    exports: bool = False
 
-    @property
+    @cached_property
     def name(self) -> str:
         """Studies that ask for the same settings share the name, and so the run."""
         # Without defaults, a setting added in a later release leaves the name as it was.
         content = self.settings.model_dump(
             mode="json", exclude_defaults=True, exclude={"train": {"parallelism"}, "export": True}
         )
+        if own_code := self.own_code:
+            content["own code"] = own_code
         digest = hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
         return f"{self.settings.train.network.name}-{digest[:10]}"
+
+    @property
+    def own_code(self) -> list[str]:
+        """The hash and the module of each file in `own/` that it runs."""
+        prefix = own_module("")
+        named = [
+            module for module in self.settings.train.named_modules if module.startswith(prefix)
+        ]
+        lines = list_code("train", named).splitlines() if named else []
+        return [line for line in lines if line.split()[1].startswith(prefix)]
+
+    @property
+    def is_finished(self) -> bool:
+        return bool(self.record) and (self.bundle_file.exists() or not self.exports)
+
+    @property
+    def bundle_file(self) -> Path:
+        return self.examples_folder / BUNDLE.name
 
     @property
     def needs_tg3k(self) -> bool:
@@ -75,28 +100,35 @@ class Run:
     def arguments(self) -> list[str]:
         """Of `dvc`. A table needs neither the run's charts nor its bundle."""
         options = as_options(self.overrides | for_a_copy(self.settings.fetch.path))
-        return ["exp", "run", "--queue", "evaluate", *options]
+        return ["exp", "run", "--queue", "export" if self.exports else "evaluate", *options]
 
     @property
     def command(self) -> str:
-        """To repeat it in the workspace, from the default params.yaml."""
+        """To repeat it in the workspace, from the params.yaml that the study started from."""
         return shlex.join(["dvc", "exp", "run", *as_options(self.own)])
 
 
 def runs_by_row(study: Study, budget: Budget, params: Params) -> dict[str, list[Run]]:
     """One run for each of a row's folds."""
-    budgets, folds = read_budgets(), study.paper_folds if budget == "paper" else (0,)
+    budgets = read_budgets()
+    folds = study.folds or (study.paper_folds if budget == "paper" else ())
+    # Fold 0 alone goes without saying under a budget.
+    choices = [{"data.fold": fold} for fold in folds] if study.folds or any(folds) else [{}]
     return {
-        row.label: [_run(row, fold, budget, budgets, params) for fold in folds]
+        row.label: [_run(row, fold, budget, budgets, params) for fold in choices]
         for row in study.rows
     }
 
 
-def _run(row: RowDefinition, fold: int, budget: Budget, budgets: Budgets, params: Params) -> Run:
+def _run(
+    row: RowDefinition, fold: Overrides, budget: Budget, budgets: Budgets, params: Params
+) -> Run:
+    if budget == "own":
+        own = fold | row.set
+        return Run(own, own, resolve(with_overrides(params, own)), minutes=None)
     model = str(row.set.get("model", budgets.defaults["model"]))
     allowance = getattr(budgets, budget).get(model, ModelBudget())
-    own = {"model": model} | ({"data.fold": fold} if fold else {})
-    own |= allowance.set | row.set | getattr(row, budget)
+    own = {"model": model} | fold | allowance.set | row.set | getattr(row, budget)
     overrides = with_resets(own, budgets.defaults, params)
     usual = USUAL_MINUTES if budget == "cpu" else budgets.h100_minutes.get(model, USUAL_MINUTES)
     return Run(
@@ -105,7 +137,7 @@ def _run(row: RowDefinition, fold: int, budget: Budget, budgets: Budgets, params
 
 
 @cache
-def _fingerprint(folder: Path, labels: tuple[int, ...] | None) -> str | None:
+def _fingerprint(folder: Path, labels: Labels | None) -> str | None:
     """None in a clone without the scans, whose records stand as they are."""
     has_scans = folder.is_dir() and any(files_under(folder))
     return audit_folder(folder, labels).fingerprint if has_scans else None

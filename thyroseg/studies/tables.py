@@ -3,18 +3,20 @@
 from statistics import fmean
 
 from thyroseg.evaluation.summary import METRIC_KEYS
-from thyroseg.reports.table import Cell, Estimate, Table
+from thyroseg.reports.table import Cell, Table
 from thyroseg.studies.definition import Budget, Study
 from thyroseg.studies.results import Result
 
 HEADINGS = {"dice": "Dice", "dice_from_iou": "Dice from IoU", "iou": "IoU", "auc": "AUC"}
 WITH_INTERVAL = ("dice", "iou")
+SPLIT_NAMES = {"val": "validation", "test": "test"}
 BUDGET_NOTES = {
     "cpu": "Reduced budget: each run has the steps that fit in about 10 minutes on two CPU cores, "
     "scoring included. So short a budget favours small pretrained models, and these figures do "
     "not reproduce the published ones.",
     "gpu": "Each paper's full recipe on fold 0, with paper B's method of 50 epochs. One seed.",
     "paper": "Each paper's full recipe, with paper B's 800 epochs.",
+    "own": "The settings of params.yaml, with each row's changes.",
 }
 
 
@@ -26,40 +28,41 @@ def scores_table(
     name: str, study: Study, budget: Budget, results: list[Result], reduced: list[Result]
 ) -> Table:
     """A row that has not run points to its twin among the `reduced` results, if that has."""
-    first = study.metrics[0]
-    twins = {row.label: row.mean(first) for row in reduced if row.records}
-    rows = [{"row": result.label} | _scores(study, result) | _setup(result) for result in results]
-    pointing = [
-        row
-        for row, result in zip(rows, results, strict=True)
-        if not result.records and result.label in twins
+    twins = {row.label: row.mean(study.metrics[0]) for row in reduced if row.records}
+    rows = [
+        {"row": result.label} | _scores(study, result, twins.get(result.label)) | _setup(result)
+        for result in results
     ]
-    for row in pointing:
-        row[heading(first)] = f"{row[heading(first)]}; its cpu row has {twins[str(row['row'])]:.4f}"
     filled = {key for row in rows for key, cell in row.items() if cell is not None}
     shown = [{key: cell for key, cell in row.items() if key in filled} for row in rows]
     notes = [BUDGET_NOTES[budget], _data_note(results), study.note]
-    if pointing:
+    if any(not result.records and twins.get(result.label) is not None for result in results):
         notes.append(f"The cpu rows are reduced runs, in metrics/tables/cpu/{name}.md.")
     commands = {run.command: result.label for result in results for run in result.runs}
     return Table(
         name,
-        study.title,
+        study.title + {"test": "", "val": ": validation"}[results[0].split],
         shown,
         list(filter(None, notes)),
-        data=list(map(_data, results)),
+        data=[_data(study, result) for result in results],
         commands=commands,
     )
 
 
 def differences_table(name: str, pairs: list[tuple[Result, Result]], noise: str) -> list[Table]:
-    """No table until both sides of a pair have run."""
-    rows = [_difference(*pair) for pair in pairs if all(side.records for side in pair)]
-    notes = [
-        "In brackets: the 95% interval of a paired bootstrap over the test scans. It leaves out "
-        f"the noise between training runs. {noise}"
-    ]
-    return [Table(f"{name}-differences", "Differences", rows, notes, "+.4f")] if rows else []
+    """No table until both sides of a pair have run, on the same scans."""
+    pairs = [(result, other) for result, other in pairs if result.has_the_scans_of(other)]
+    if not pairs:
+        return []
+    split = SPLIT_NAMES[pairs[0][0].split]
+    units = "patients" if any(scan.group for scan in pairs[0][0].scans) else "scans"
+    note = (
+        f"In brackets: the 95% interval of a paired bootstrap over the {split} {units}. It leaves "
+        f"out the noise between training runs. {noise}"
+    )
+    title = "Differences" if split == "test" else f"Differences: {split}"
+    rows = [_difference(*pair) for pair in pairs]
+    return [Table(f"{name}-differences", title, rows, [note.strip()], "+.4f")]
 
 
 def seed_noise(benchmark: list[Result]) -> str:
@@ -71,15 +74,21 @@ def seed_noise(benchmark: list[Result]) -> str:
     return f"At this budget, {len(dices)} seeds of compact span {spread:.4f} in Dice."
 
 
-def _scores(study: Study, result: Result) -> dict[str, Cell]:
+def _scores(study: Study, result: Result, reduced: float | None) -> dict[str, Cell]:
     cells: dict[str, Cell] = {}
+    is_cross_validation = result.split == "val" and len(result.scores) > 1
     for metric in study.metrics:
-        has_interval = result.records and metric in WITH_INTERVAL
-        cells[heading(metric)] = result.estimate(metric) if has_interval else result.mean(metric)
-        cells[f"{heading(metric)}, SD over folds"] = result.deviation(metric)
-        cells[f"{heading(metric)}, published"] = _published(result, metric)
-    if not result.records:
-        cells[heading(study.metrics[0])] = result.status
+        name, mean = heading(metric), result.mean(metric)
+        estimate = result.estimate(metric) if result.scores and metric in WITH_INTERVAL else None
+        cells[name] = mean if is_cross_validation else estimate or mean
+        cells[f"{name}, SD over folds"] = result.deviation(metric)
+        if is_cross_validation:
+            cells[f"{name}, out of fold"] = estimate or result.out_of_fold.get(metric)
+        if result.split == "test":
+            cells[f"{name}, published"] = _published(result, metric)
+    if not result.scores:
+        pointer = "" if reduced is None or result.records else f"; its cpu row has {reduced:.4f}"
+        cells[heading(study.metrics[0])] = result.status + pointer
     return cells
 
 
@@ -117,7 +126,7 @@ def _hardware(result: Result) -> str | None:
     return "; ".join(sorted({record.training.hardware for record in result.records})) or None
 
 
-def _data(result: Result) -> dict[str, Cell]:
+def _data(study: Study, result: Result) -> dict[str, Cell]:
     train, logs = result.runs[0].settings.train, [record.training for record in result.records]
     row: dict[str, Cell] = {
         "label": result.label,
@@ -136,27 +145,41 @@ def _data(result: Result) -> dict[str, Cell]:
         "hardware": _hardware(result),
     }
     row |= {key: result.mean(key) for key in METRIC_KEYS}
-    for metric in WITH_INTERVAL if len(logs) > 1 else ():
-        _, row[f"{metric}_low"], row[f"{metric}_high"] = result.estimate(metric)
-        row[f"{metric}_sd"] = result.deviation(metric)
+    if len(result.scores) > 1:
+        for metric in WITH_INTERVAL:
+            _, row[f"{metric}_low"], row[f"{metric}_high"] = result.estimate(metric)
+        for metric in dict.fromkeys([*WITH_INTERVAL, *study.metrics]):
+            row[f"{metric}_sd"] = result.deviation(metric)
+            if result.split == "val":
+                row[f"{metric}_out_of_fold"] = result.out_of_fold.get(metric)
     row["runs"] = " ".join(run.name for run in result.runs)
     row["command"] = " && ".join(run.command for run in result.runs)
     return row | {f"published_{key}": value for key, value in result.published.items()}
 
 
 def _data_note(results: list[Result]) -> str:
-    dataset = results[0].runs[0].settings.fetch.dataset
+    first, dataset = results[0], results[0].runs[0].settings.fetch.dataset
     where = {"tn3k": "TN3K's official test set", "phantom": "generated phantoms, not real scans"}
-    return (
-        f"Scored on {where.get(dataset, 'the test split of your scans')}; in brackets, the 95% "
-        "bootstrap interval over its scans. Published figures are the papers' own, on TN3K."
-    )
+    if first.split == "val":
+        where["tn3k"] = "TN3K's validation scans"
+    scored = where.get(dataset, f"the {SPLIT_NAMES[first.split]} split of your scans")
+    units = "patients" if any(scan.group for row in results for scan in row.scans) else "scans"
+    sentences = [f"Scored on {scored}; in brackets, the 95% bootstrap interval over its {units}."]
+    if len(first.runs) > 1:
+        sentences.append("A score is the mean of the folds' models.")
+    if first.split == "val":
+        if len(first.runs) > 1:
+            sentences.append("Out of fold, each scan counts once, by the model that held it out.")
+        sentences.append("These scans also chose each run's epoch, which flatters it a little.")
+    elif any(row.published for row in results):
+        sentences.append("Published figures are the papers' own, on TN3K.")
+    return " ".join(sentences)
 
 
 def _difference(result: Result, other: Result) -> dict[str, Cell]:
     dice = result.minus(other, "dice")
     row: dict[str, Cell] = {"row": result.label, "minus": other.label, "Dice": dice}
-    row |= {"IoU": result.minus(other, "iou"), "on these scans": _direction(dice)}
+    row |= {"IoU": result.minus(other, "iou"), "on these scans": dice.direction}
     shared = [
         key
         for key in ("iou", "dice_unstated")
@@ -166,7 +189,3 @@ def _difference(result: Result, other: Result) -> dict[str, Cell]:
         column = "IoU, published" if shared[0] == "iou" else "Dice, published"
         row[column] = result.published[shared[0]] - other.published[shared[0]]
     return row
-
-
-def _direction(dice: Estimate) -> str:
-    return "higher" if dice.low > 0 else "lower" if dice.high < 0 else "cannot be told apart"

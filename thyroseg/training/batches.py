@@ -10,10 +10,12 @@ from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
 from thyroseg.data.store import Store
+from thyroseg.scans.prompt import cut_out
 from thyroseg.scans.resizing import resize_to_square
 from thyroseg.settings.train import Augmentation
 from thyroseg.training.augmentation import Augmenter
 from thyroseg.training.scanner_looks import grafted
+from thyroseg.training.windows import for_a_drawn_box
 
 MAX_WORKERS = 8
 
@@ -29,8 +31,8 @@ class Request(NamedTuple):
 class Samples(Dataset[Tensor]):
     """(2, size, size) uint8: image and mask."""
 
-    def __init__(self, store: Store, augmentation: Augmentation) -> None:
-        self.store = store
+    def __init__(self, store: Store, augmentation: Augmentation, boxed: bool = False) -> None:
+        self.store, self.boxed = store, boxed
         self.augment = Augmenter(augmentation)
 
     def __getitem__(self, request: Request) -> Tensor:
@@ -40,6 +42,11 @@ class Samples(Dataset[Tensor]):
             image = grafted(image, donor, mask)
         if request.augmentation_seed is not None:
             image, mask = self.augment(image, mask, request.augmentation_seed)
+        if self.boxed:
+            # A validation sample gets the same box in every epoch.
+            rng = np.random.default_rng((request.augmentation_seed or request.row, 2))
+            window = for_a_drawn_box(mask, rng)
+            image, mask = cut_out(image, window), cut_out(mask, window)
         return torch.from_numpy(
             np.stack([resize_to_square(plane, request.size) for plane in (image, mask)])
         )

@@ -56,7 +56,7 @@ class Checkpoints:
         return TrainingLog.model_validate_json(state["log"])
 
     def save(self, log: TrainingLog) -> None:
-        epoch, kept = len(log.history), {log.best_epoch, *log.milestones}
+        epoch, kept = len(log.history), {log.best_epoch, *log.saved_epochs}
         self._unwritten = {each: self._unwritten[each] for each in kept & self._unwritten.keys()}
         if epoch in kept:
             self._unwritten[epoch] = deepcopy(self.model.state_dict())
@@ -75,7 +75,7 @@ class Checkpoints:
         self._write_weights(self._unwritten)
         weights_file(model_folder).parent.mkdir()
         shutil.copyfile(self._weights(log.best_epoch), weights_file(model_folder))
-        for epoch in log.milestones:
+        for epoch in log.saved_epochs:
             shutil.copyfile(self._weights(epoch), weights_file(model_folder, epoch))
 
     def discard(self) -> None:
@@ -90,7 +90,7 @@ class Checkpoints:
         torch.save(state | {"log": log.model_dump_json()}, content := io.BytesIO())
         with atomic_file(self.state_file) as partial:
             partial.write_bytes(content.getbuffer())
-        for earlier in set(range(1, len(log.history))) - {log.best_epoch, *log.milestones}:
+        for earlier in set(range(1, len(log.history))) - {log.best_epoch, *log.saved_epochs}:
             self._weights(earlier).unlink(missing_ok=True)
 
     def _write_weights(self, by_epoch: dict[int, dict[str, Tensor]]) -> None:

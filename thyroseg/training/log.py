@@ -8,8 +8,8 @@ LOG, HISTORY = "training.json", "history.csv"
 
 
 def weights_file(model_folder: Path, milestone: int | None = None) -> Path:
-    """The best epoch's weights, or those at the end of a milestone epoch."""
-    name = f"epoch_{milestone}" if milestone else "best"
+    """The best epoch's weights, or those at the end of a milestone epoch. 0 is the start."""
+    name = "best" if milestone is None else f"epoch_{milestone}"
     return model_folder / "weights" / f"{name}.safetensors"
 
 
@@ -19,7 +19,8 @@ class Epoch(Frozen):
     epoch: int
     size: int
     lr: float
-    train_loss: float
+    train_loss: float | None
+    """None for epoch 0, which does not train."""
     val_loss: float
     val_dice: float
     val_iou: float
@@ -37,3 +38,14 @@ class TrainingLog(Frozen):
     milestones: tuple[int, ...] = ()
     """Those that the run reached."""
     history: tuple[Epoch, ...] = ()
+    start: Epoch | None = None
+    """Epoch 0 of a run that fine-tunes. It is the best epoch until another beats it."""
+
+    @property
+    def epochs(self) -> tuple[Epoch, ...]:
+        return (self.start, *self.history) if self.start else self.history
+
+    @property
+    def saved_epochs(self) -> tuple[int, ...]:
+        """Those whose weights are kept beside the best."""
+        return (0, *self.milestones) if self.start else self.milestones

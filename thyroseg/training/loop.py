@@ -61,6 +61,11 @@ def train_in_this_process(settings: TrainSettings, store: Store, folders: Folder
         print(f"the step is {trainer.step.mode}: {trainer.step.reason}")
     if finished:
         print(f"resuming after epoch {finished}")
+    if settings.init_from and not log.start:
+        log = log.model_copy(update={"start": (start := trainer.before_training())})
+        if is_main:
+            checkpoints.save(log)
+        print(f"epoch 0, {settings.init_from.bundle}: validation Dice {start.val_dice:.4f}")
 
     done = sum(map(plan.cost_of, range(plan.steps)[: finished * plan.steps_per_epoch]))
     bar = progress("training", sum(map(plan.cost_of, range(plan.steps))), done)
@@ -88,14 +93,17 @@ def _write_outputs(log: TrainingLog, checkpoints: Checkpoints, model_folder: Pat
         with (folder / HISTORY).open("w", newline="") as file:
             writer = csv.DictWriter(file, list(Epoch.model_fields), lineterminator="\n")
             writer.writeheader()
-            writer.writerows({key: f"{value:.6g}" for key, value in epoch} for epoch in log.history)
+            writer.writerows(
+                {key: f"{value:.6g}" for key, value in epoch if value is not None}
+                for epoch in log.epochs
+            )
     checkpoints.discard()
 
 
 def _with_epoch(log: TrainingLog, result: Epoch, plan: Plan, seconds: float) -> TrainingLog:
     history = (*log.history, result)
     # The model will run at full size, so an epoch at a smaller one never beats one that got there.
-    best = max(history, key=lambda epoch: (epoch.size, epoch.val_dice))
+    best = max((*log.epochs, result), key=lambda epoch: (epoch.size, epoch.val_dice))
     return log.model_copy(
         update={
             "history": history,

@@ -1,12 +1,13 @@
 """The losses, on (B, 1, H, W) logits and a target in 0..1."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from torch import Tensor
 from torch.nn import functional as F
 
-from thyroseg.settings.train import LossName
+from thyroseg.common.own_code import own_function
+from thyroseg.settings.train import Recipe
 
 ALPHA = 0.5
 SMOOTHING = 1.0
@@ -21,7 +22,8 @@ def jaccard(overlap: Tensor, total: Tensor) -> Tensor:
     return (overlap + SMOOTHING) / (total - overlap + SMOOTHING)
 
 
-class Loss(NamedTuple):
+@dataclass(frozen=True)
+class Loss:
     bce_weight: float
     agreement: Callable[[Tensor, Tensor], Tensor] | None = None
     """Of each image. One minus its mean has the rest of the weight."""
@@ -43,10 +45,18 @@ class Loss(NamedTuple):
         return self.bce_weight * bce + (1 - self.bce_weight) * error
 
 
-LOSSES: dict[LossName, Loss] = {
+LOSSES = {
     "bce": Loss(1),
     "dice": Loss(0, dice),
     "bce_dice": Loss(ALPHA, dice),
     "jaccard": Loss(0, jaccard),
     "bce_jaccard": Loss(ALPHA, jaccard),
 }
+
+
+def loss_of(recipe: Recipe) -> Callable[..., Tensor]:
+    """It is called as a `Loss` is."""
+    if recipe.loss_options is None:
+        return LOSSES[recipe.loss]
+    own = own_function(recipe.loss, "loss", ("logits", "target"), recipe.loss_options)
+    return lambda logits, target, truth=None: own(logits, target).mean()

@@ -9,7 +9,7 @@ from torch.nn import functional as F
 from thyroseg.networks.heads import HasHeads
 from thyroseg.networks.segmenter import Segmenter
 from thyroseg.settings.train import Recipe
-from thyroseg.training.losses import LOSSES
+from thyroseg.training.losses import loss_of
 
 GLAND_WEIGHT = 0.5
 
@@ -24,7 +24,7 @@ class Objective(nn.Module):
         self.segmenter = segmenter
         self.teachers, self.teacher_share = teachers, recipe.teacher_share
         self.has_heads = isinstance(segmenter.network, HasHeads)
-        self.loss = LOSSES[recipe.loss]
+        self.loss = loss_of(recipe)
         self.mirror_consistency = recipe.mirror_consistency
 
     def forward(self, images: Tensor, masks: Tensor, fraction_left: Tensor) -> Tensor:

@@ -15,7 +15,6 @@ from thyroseg.settings.train import TrainSettings
 from thyroseg.training.batches import Request, Samples, images_and_masks, loader
 from thyroseg.training.device import cpu_autocast, describe, has_cpu_bf16, place, start_accelerator
 from thyroseg.training.log import Epoch
-from thyroseg.training.losses import LOSSES
 from thyroseg.training.objective import Objective
 from thyroseg.training.optimizer import build_optimizer
 from thyroseg.training.plan import Plan
@@ -37,10 +36,11 @@ class Trainer:
         self.device, index = self.accelerator.device, store.index
         self.plan = Plan(settings, index.folds[settings.fold].train, index.glands, index.healthy)
         self.val_rows = index.folds[settings.fold].val
-        self.samples = Samples(store, self.recipe.augment)
+        self.samples = Samples(store, self.recipe.augment, self.recipe.boxed)
         self.cpu_bf16 = self.recipe.cpu_bf16 and has_cpu_bf16(self.device)
         teachers = Teachers(settings.teachers, unpacked) if settings.teachers else None
         objective = Objective(model, self.recipe, teachers)
+        self.loss = objective.loss
         place(objective, self.device)
         optimizer = build_optimizer(model, settings)
         self.step = Step(self.accelerator, objective, optimizer, self.plan, self.cpu_bf16)
@@ -60,6 +60,15 @@ class Trainer:
         )
         batches = iter(loader(self.samples, requests, self.device))
         return (self.run_epoch(epoch, batches, after_step) for epoch in epochs)
+
+    def before_training(self) -> Epoch:
+        """Epoch 0: the model as it starts, at the size at which it would be used."""
+        requests = self._validation_batches(0)
+        loss, dice, iou = self._validate(0, iter(loader(self.samples, requests, self.device)))
+        size = self.recipe.image_size
+        return Epoch(
+            epoch=0, size=size, lr=0, train_loss=None, val_loss=loss, val_dice=dice, val_iou=iou
+        )
 
     def run_epoch(self, epoch: int, batches: Iterator[Tensor], after_step: AfterStep) -> Epoch:
         train_loss = self._train(epoch, batches, after_step)
@@ -81,7 +90,7 @@ class Trainer:
 
     def _validation_batches(self, epoch: int) -> list[list[Request]]:
         process, processes = self.accelerator.process_index, self.accelerator.num_processes
-        size = self.plan.size_at(self.plan.steps_of(epoch)[-1])
+        size = self.plan.size_at(self.plan.steps_of(epoch)[-1]) if epoch else self.recipe.image_size
         # No scan is repeated to even out the parts, as accelerate's own loaders would.
         requests = [Request(row, size) for row in self.val_rows[process::processes]]
         length = self.recipe.batch_size * (
@@ -118,7 +127,7 @@ class Trainer:
             images, masks = images_and_masks(batch, self.device)
             with cpu_autocast(self.cpu_bf16), self.accelerator.autocast():
                 logits = self.model(images).float()
-            loss = LOSSES[self.recipe.loss](logits, masks)
+            loss = self.loss(logits, masks)
             predicted, truth = (logits > 0).flatten(1), (masks > 0.5).flatten(1)
             both = predicted.sum(1) + truth.sum(1)
             dice = torch.where(both > 0, 2 * (predicted & truth).sum(1) / both, 1.0)

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from thyroseg.scans.box import Box
+from thyroseg.scans.prompt import as_drawn, window_around
 from thyroseg.scans.resizing import resize_to_square
 
 NARROWEST, LOWEST = 0.3, 0.6
@@ -34,6 +35,12 @@ def beside_nodules(mask: np.ndarray, rng: np.random.Generator) -> Box | None:
     strips = Box(0, 0, x - margin, bottom), Box(x + width + margin, 0, side, bottom)
     strip = max(strips, key=lambda strip: strip.width)
     return strip if strip.width >= NARROWEST * side else None
+
+
+def for_a_drawn_box(mask: np.ndarray, rng: np.random.Generator) -> Box:
+    """What a boxed model would be shown. A warp may have moved the nodule out of the sample."""
+    nodule = Box.bounding(mask > 127)
+    return window_around(as_drawn(nodule, rng)) if nodule.area else Box.covering(mask)
 
 
 def enlarged(plane: np.ndarray, window: Box) -> np.ndarray:

@@ -4,7 +4,7 @@ import re
 from typing import Literal
 
 from thyroseg.common.errors import UserError
-from thyroseg.data.folder.layout import SPLIT_WORDS, SplitName
+from thyroseg.data.folder.names import SPLIT_WORDS, SplitName
 
 SPLITS: dict[str, SplitName | Literal["skip"] | None] = {**SPLIT_WORDS, "skip": "skip", "": None}
 ID = r"(u?id|no|nr|num|number|code|key|hash|identifier)"

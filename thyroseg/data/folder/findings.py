@@ -7,6 +7,7 @@ from thyroseg.common.errors import UserError, printable
 
 UNPAIRED = "Unpaired files"
 UNREADABLE = "Unreadable files"
+FORMATS = "Formats that cannot be read"
 MASKS = "Masks that are not a filled nodule"
 SIZES_DIFFER = "Sizes that differ"
 LABELS = "Label values"

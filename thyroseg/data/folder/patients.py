@@ -2,12 +2,13 @@
 
 import hashlib
 import re
+from collections import defaultdict
 from collections.abc import Collection
 
 from scipy.cluster.hierarchy import DisjointSet
 
 from thyroseg.data.folder.findings import PATIENTS, Findings
-from thyroseg.data.folder.layout import Pair
+from thyroseg.data.folder.pair import Pair
 from thyroseg.data.folder.survey import Scan
 from thyroseg.data.folder.table import Listing
 from thyroseg.scans.identity import patient_hash
@@ -97,3 +98,12 @@ def _by_folder(pairs: Collection[Pair], may_guess: bool) -> dict[str, str]:
             found = level | found
             break
     return {pair.image: patient_hash(name) for pair, name in found.items()}
+
+
+def groups_of(scans: Collection[Scan], patients: dict[str, str]) -> dict[str, str]:
+    """By id, for scans that share a patient: the first of their ids, which tells nothing else."""
+    ids: dict[str, set[str]] = defaultdict(set)
+    for scan in scans:
+        ids[patients[scan.pair.image]].add(scan.id)
+    firsts = {min(own): own for own in ids.values() if len(own) > 1}
+    return {name: first for first in sorted(firsts, reverse=True) for name in firsts[first]}

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,14 +10,16 @@ from PIL import Image
 from thyroseg.common.atomic import atomic_file
 from thyroseg.common.errors import UserError, printable
 from thyroseg.data.folder.findings import SPLITS, Findings
+from thyroseg.data.folder.labelled import LabelledFrame
 from thyroseg.data.folder.layout import find_pairs
 from thyroseg.data.folder.ledger import Place, add_to_ledger, read_ledger
-from thyroseg.data.folder.pairs import LabelledFrame
+from thyroseg.data.folder.patients import groups_of, patient_of_each_file
 from thyroseg.data.folder.splits import assign, without_leaks
 from thyroseg.data.folder.survey import PICTURE_DIGITS, Scan, Use, survey
 from thyroseg.data.folder.table import read_listings, without_skipped
 from thyroseg.data.raw import Manifest, Sample, write_manifest
 from thyroseg.scans.area import ScanArea, tissue_alone
+from thyroseg.settings.fetch import Labels
 
 
 @dataclass(frozen=True)
@@ -26,13 +27,24 @@ class Audit:
     scans: list[Scan]
     kept: dict[str, Place]
     """By id."""
+    patients: dict[str, str]
+    """By file."""
     findings: Findings
 
     @property
     def samples(self) -> list[Sample]:
-        boxes = {scan.id: scan.box for scan in self.scans}
+        scans = {scan.id: scan for scan in self.scans if scan.id in self.kept}
+        groups = groups_of(scans.values(), self.patients)
         return [
-            Sample(id=name, split=place.split, fold=place.fold, file=f"{name}.png", box=boxes[name])
+            Sample(
+                id=name,
+                split=place.split,
+                fold=place.fold,
+                file=f"{name}.png",
+                box=scans[name].box,
+                group=groups.get(name),
+                spacing=scans[name].spacing,
+            )
             for name, place in self.kept.items()
         ]
 
@@ -61,15 +73,15 @@ class Audit:
         ]
 
 
-def audit_folder(root: Path, labels: Collection[int] | None, use: Use | None = None) -> Audit:
+def audit_folder(root: Path, labels: Labels | None, use: Use | None = None) -> Audit:
     findings = Findings()
     pairs = find_pairs(root, findings)
     listings = read_listings(root, pairs, findings)
     scans = survey(root, without_skipped(pairs, listings, findings), labels, findings, use)
     # In the order of their content, renaming files changes nothing.
     scans.sort(key=lambda scan: scan.id)
-    ledger = read_ledger()
-    assigned = assign(scans, listings, ledger, findings)
+    ledger, patients = read_ledger(), patient_of_each_file(scans, listings, findings)
+    assigned = assign(scans, patients, listings, ledger, findings)
     indices = without_leaks(scans, assigned, ledger, findings)
     kept = {scans[index].id: assigned[index].place for index in indices}
     if not findings.problems and len({p.fold for p in kept.values() if p.split == "trainval"}) < 2:
@@ -77,10 +89,10 @@ def audit_folder(root: Path, labels: Collection[int] | None, use: Use | None = N
             "too few scans or patients to both train and validate; add more, or give each file "
             "its patient and split in patients.csv"
         )
-    return Audit(scans, kept, findings)
+    return Audit(scans, kept, patients, findings)
 
 
-def fetch_folder(raw: Path, root: Path, labels: Collection[int] | None) -> Manifest:
+def fetch_folder(raw: Path, root: Path, labels: Labels | None) -> Manifest:
     def write(name: str, labelled: LabelledFrame, area: ScanArea) -> None:
         # The frame around the tissue often shows the patient's name.
         blanked = tissue_alone(labelled.frame.grey, [area])

@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 from thyroseg.common import paths
 from thyroseg.data.folder.findings import DUPLICATES, LEFT_OUT, SPLITS, Findings
-from thyroseg.data.folder.layout import SplitName
 from thyroseg.data.folder.ledger import TEST, TRAIN_ONLY, Place
-from thyroseg.data.folder.patients import patient_of_each_file
+from thyroseg.data.folder.names import SplitName
 from thyroseg.data.folder.survey import Scan
 from thyroseg.data.folder.table import Listing
 from thyroseg.scans.likeness import similar_pairs
@@ -27,9 +26,13 @@ class Assignment(NamedTuple):
 
 
 def assign(
-    scans: list[Scan], listings: dict[str, Listing], ledger: dict[str, Place], findings: Findings
+    scans: list[Scan],
+    patients: dict[str, str],
+    listings: dict[str, Listing],
+    ledger: dict[str, Place],
+    findings: Findings,
 ) -> list[Assignment]:
-    patients = patient_of_each_file(scans, listings, findings)
+    """`patients` has each file's."""
     by_patient: dict[str, list[Scan]] = defaultdict(list)
     owners: dict[str, set[str]] = defaultdict(set)
     for scan in scans:

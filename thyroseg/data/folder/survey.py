@@ -1,8 +1,7 @@
 """One pass over a folder's pixels: names each scan by its content, and finds what is wrong."""
 
 import hashlib
-from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,15 +10,17 @@ import numpy as np
 from thyroseg.common.progress import tracked
 from thyroseg.common.threads import in_threads
 from thyroseg.data.folder.findings import LABELS, LEFT_OUT, UNREADABLE, Findings
-from thyroseg.data.folder.layout import Pair
-from thyroseg.data.folder.pairs import BadPair, LabelledFrame, labelled_frames
+from thyroseg.data.folder.label_choice import check_labels
+from thyroseg.data.folder.labelled import BadPair, LabelledFrame, labelled_frames
+from thyroseg.data.folder.pair import Pair
+from thyroseg.data.labels.region import Label
 from thyroseg.scans.area import ScanArea
 from thyroseg.scans.box import Box
 from thyroseg.scans.colour import OVERLAID, overlaid_panes
-from thyroseg.scans.labels import same_label
+from thyroseg.scans.frame import Spacing, calibration_at
 from thyroseg.scans.likeness import signature
 from thyroseg.scans.paint import Colour, shared_grey
-from thyroseg.scans.panes import find_panes
+from thyroseg.settings.fetch import Labels
 
 PICTURE_DIGITS, MASK_DIGITS = 12, 4
 Use = Callable[[str, LabelledFrame, ScanArea], None]
@@ -37,7 +38,8 @@ class Scan(NamedTuple):
     """A hash of DICOM's PatientID."""
     box: Box
     signature: bytes
-    values: tuple[int, ...]
+    spacing: Spacing | None
+    labels: tuple[Label, ...]
     colours: tuple[tuple[int, Colour], ...]
 
     @property
@@ -55,7 +57,7 @@ class Scan(NamedTuple):
 def survey(
     root: Path,
     pairs: list[Pair],
-    labels: Collection[int] | None,
+    labels: Labels | None,
     findings: Findings,
     use: Use | None = None,
 ) -> list[Scan]:
@@ -63,8 +65,7 @@ def survey(
 
     def scans_in(pair: Pair, labelled: LabelledFrame) -> Iterator[Scan | str]:
         """A string says what was left out."""
-        frame = labelled.frame
-        panes = find_panes(frame.grey, frame.views)
+        frame, panes = labelled.frame, labelled.panes
         if not panes:
             raise BadPair(UNREADABLE, f"{pair.image}: no ultrasound picture was found in it")
         overlaid = overlaid_panes(frame, panes)
@@ -72,7 +73,10 @@ def survey(
             pixels, own = frame.grey, labelled
             if len(panes) > 1:
                 pixels, own = area.box.of(frame.grey), _within(area.box, labelled)
-            picture = _digest(pixels)
+            picture, calibration = (
+                _digest(pixels),
+                calibration_at(frame.calibration, *area.box.centre),
+            )
             scan = Scan(
                 id=picture + _digest(own.mask)[:MASK_DIGITS],
                 pair=pair,
@@ -82,8 +86,9 @@ def survey(
                 patient=frame.patient,
                 box=area.box,
                 signature=signature(frame.grey, area),
-                values=tuple(labelled.values),
-                colours=tuple(labelled.colours),
+                spacing=calibration.spacing if calibration else None,
+                labels=labelled.reading.labels,
+                colours=labelled.reading.colours,
             )
             if overlaid[number - 1]:
                 yield f"{scan.name}: {OVERLAID}"
@@ -109,7 +114,7 @@ def survey(
                 scans.append(scan)
             else:
                 findings.notes[LEFT_OUT].append(scan)
-    _check_labels(scans, labels, findings)
+    check_labels({scan.name: scan.labels for scan in scans}, labels, findings)
     # Red in one mask and green in the next could pass for one label.
     if cause := shared_grey({colour for scan in scans for colour in scan.colours}):
         findings.problems[LABELS].append(cause)
@@ -119,33 +124,9 @@ def survey(
 def _within(box: Box, labelled: LabelledFrame) -> LabelledFrame:
     mask = np.zeros_like(labelled.mask)
     box.of(mask)[:] = box.of(labelled.mask)
-    return labelled._replace(mask=mask)
+    return labelled._replace(reading=labelled.reading._replace(mask=mask))
 
 
 def _digest(pixels: np.ndarray) -> str:
     content = f"{pixels.shape}".encode() + pixels.tobytes()
     return hashlib.sha256(content).hexdigest()[:PICTURE_DIGITS]
-
-
-def _check_labels(scans: list[Scan], labels: Collection[int] | None, findings: Findings) -> None:
-    counts: Counter[int] = Counter()
-    for scan in scans:
-        for value in scan.values:
-            counts[next((seen for seen in counts if same_label(seen, value)), value)] += 1
-    held = ", ".join(f"{value} (in {count})" for value, count in sorted(counts.items()))
-    # 0/1 and 0/255 are two ways to save the same thing, unless one mask has both.
-    kinds = {255 if value == 1 or same_label(value, 255) else value for value in counts}
-    mixed = next((scan for scan in scans if len(scan.values) > 1), None)
-    absent = [label for label in labels or () if not any(same_label(label, v) for v in counts)]
-    if scans and not counts:
-        findings.problems[LABELS].append("every mask is empty")
-    elif scans and absent:
-        findings.problems[LABELS].append(f"no mask holds label {absent[0]}; they hold {held}")
-    elif labels:
-        findings.notes[LABELS].append(f"the masks hold {held}; taken as nodule: {list(labels)}")
-    elif mixed or len(kinds) > 1:
-        example = f", as does the mask of {mixed.name}" if mixed else ""
-        findings.problems[LABELS].append(
-            f"the masks hold several label values{example}: {held}. "
-            "Name the nodule's with -S data.label=N, or --label N"
-        )

@@ -18,8 +18,9 @@ from thyroseg.data.folder.columns import (
     holds_splits,
     names_patients,
 )
-from thyroseg.data.folder.findings import LEFT_OUT, TABLE, Findings
-from thyroseg.data.folder.layout import Pair, SplitName, folded
+from thyroseg.data.folder.findings import LEFT_OUT, TABLE, UNPAIRED, Findings
+from thyroseg.data.folder.names import SplitName, folded
+from thyroseg.data.folder.pair import Pair
 from thyroseg.scans.identity import as_typed, names_nobody, patient_hash
 from thyroseg.scans.listing import files_under, is_output, without_extension
 
@@ -59,21 +60,31 @@ def read_listings(root: Path, pairs: list[Pair], findings: Findings) -> dict[str
         for image in images:
             if listings.setdefault(image, listing) != listing and not cause:
                 problems.append(f"{name}, line {line}: an earlier line says otherwise of {image}")
-    problems += [f"{p.image} is not in {name}" for p in pairs if p.image not in listings]
+    # A table that only lists what to leave out says nothing of the rest.
+    if not rows or any(row.get("split") != "skip" for _, row in rows):
+        absent = [pair for pair in pairs if pair.masks and pair.image not in listings]
+        problems += [f"{pair.image} is not in {name}" for pair in absent]
     if problems:
         findings.problems[TABLE] += problems
     if unmatched:
-        findings.notes[TABLE].append(f"lines of {name} that name no paired scan: {unmatched}")
+        findings.notes[TABLE].append(f"lines of {name} that name no scan: {unmatched}")
     return listings
 
 
 def without_skipped(
     pairs: list[Pair], listings: dict[str, Listing], findings: Findings
 ) -> list[Pair]:
+    """Any other scan without a mask is a problem."""
     skipped = {image for image, listing in listings.items() if listing.split == "skip"}
     if skipped:
         findings.notes[LEFT_OUT].append(f"scans that the table marks skip: {len(skipped)}")
-    return [pair for pair in pairs if pair.image not in skipped]
+    wanted = [pair for pair in pairs if pair.image not in skipped]
+    if unlabelled := [f"{pair.image} has no mask" for pair in wanted if not pair.masks]:
+        findings.problems[UNPAIRED] += unlabelled
+        findings.notes[UNPAIRED].append(
+            "to leave a scan out, give it the split skip in patients.csv"
+        )
+    return [pair for pair in wanted if pair.masks]
 
 
 def _fault(row: dict[str, str], images: list[str]) -> str | None:

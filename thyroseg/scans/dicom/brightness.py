@@ -1,26 +1,28 @@
 """A DICOM file's frames in 8 bits, as a viewer shows them, on one scale for the whole loop."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from pydicom import Dataset
 from pydicom.pixels import apply_color_lut
 
 from thyroseg.scans.depth import GreyScale
-from thyroseg.scans.dicom.decoding import decoded
 from thyroseg.scans.dicom.groups import holder_of
 
 
-def displayed(dataset: Dataset, count: int, as_mask: bool) -> Iterator[np.ndarray]:
-    frames, kind = decoded(dataset, count), dataset.PhotometricInterpretation
+def displayed(
+    dataset: Dataset, decoded: Callable[[], Iterator[np.ndarray]], as_mask: bool
+) -> Iterator[np.ndarray]:
+    """Each call of `decoded` goes through the stored frames from the first."""
+    frames, kind = decoded(), dataset.PhotometricInterpretation
     if kind == "PALETTE COLOR":
         palette = _palette(dataset)
         return (palette[pixels] for pixels in frames)
     window = _window(dataset) if kind.startswith("MONOCHROME") and not as_mask else None
-    if window and _fits(window, next(decoded(dataset, count))):
+    if window and _fits(window, next(decoded())):
         frames = map(window.applied, frames)
     elif dataset.BitsAllocated > 8 or dataset.get("PixelRepresentation"):
-        frames = map(GreyScale.of(decoded(dataset, count), as_mask).applied, frames)
+        frames = map(GreyScale.of(decoded(), as_mask).applied, frames)
     return (255 - pixels for pixels in frames) if kind == "MONOCHROME1" else frames
 
 

@@ -1,44 +1,72 @@
 """A DICOM file's stored pixels, a frame at a time. Colour comes out as RGB."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+import cv2
 import numpy as np
 from PIL import Image
 from pydicom import Dataset, uid
 from pydicom.encaps import generate_frames
-from pydicom.pixels import convert_color_space, get_decoder, iter_pixels
+from pydicom.pixels import as_pixel_options, get_decoder
 
+from thyroseg.scans.dicom.pixel_data import PixelData
 from thyroseg.scans.frame import UnreadableScan
 
 # Pillow reads lossless JPEG at 8 bits, where pydicom would ask for a plugin under the GPL.
 JPEG = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit, uid.JPEGLossless, uid.JPEGLosslessSV1)
 # JPEG 2000's decoder undoes the other two itself.
 YBR = ("YBR_FULL", "YBR_FULL_422", "YBR_PARTIAL_422")
+NOT_ITS_SIZE = "the DICOM file is damaged: its picture is not of the size it states"
 
 
-def decoded(dataset: Dataset, count: int) -> Iterator[np.ndarray]:
+def frame_count(dataset: Dataset, pixels: PixelData) -> int:
+    """Uncompressed data may hold more frames than its tag says."""
+    stated = int(dataset.get("NumberOfFrames") or 1)
+    syntax = dataset.file_meta.TransferSyntaxUID
+    if not syntax.is_transfer_syntax or syntax.is_compressed:
+        return stated
+    bits = dataset.Rows * dataset.Columns * dataset.SamplesPerPixel * dataset.BitsAllocated
+    if pixels.length >= stated * bits // 8:
+        # Tools that decompress a JPEG often leave its tag, which says that colour is halved.
+        dataset.PhotometricInterpretation = dataset.PhotometricInterpretation.removesuffix("_422")
+        return max(stated, 8 * pixels.length // bits)
+    if (
+        not dataset.PhotometricInterpretation.endswith("_422")
+        or pixels.length < stated * bits // 12
+    ):
+        raise UnreadableScan("the DICOM file is cut off or damaged: it lacks some of its pixels")
+    return stated
+
+
+def decoded(
+    dataset: Dataset, pixels: PixelData, count: int, indices: Sequence[int]
+) -> Iterator[np.ndarray]:
     said_ybr = dataset.PhotometricInterpretation in YBR
-    for stored in _stored(dataset, count):
+    for stored in _stored(dataset, pixels, count, indices):
         is_colour = stored.ndim == 3 and stored.dtype == np.uint8
         yield _as_rgb(stored, said_ybr) if is_colour else stored
 
 
-def _stored(dataset: Dataset, count: int) -> Iterator[np.ndarray]:
-    syntax = dataset.file_meta.TransferSyntaxUID
+def _stored(
+    dataset: Dataset, pixels: PixelData, count: int, indices: Sequence[int]
+) -> Iterator[np.ndarray]:
+    syntax, is_sample = dataset.file_meta.TransferSyntaxUID, len(indices) < count
     if syntax in JPEG and dataset.BitsAllocated == 8:
-        return (
-            _jpeg(each, dataset)
-            for each in generate_frames(dataset.PixelData, number_of_frames=count)
-        )
+        codestreams = enumerate(generate_frames(pixels.from_the_start(), number_of_frames=count))
+        return (_jpeg(each, dataset) for at, each in codestreams if at in indices or not is_sample)
     _require_decoder(dataset)
-    if syntax.is_compressed:
-        if syntax != uid.RLELossless:
-            dataset.PlanarConfiguration = 0  # The codestream has its own order.
-    elif len(dataset.PixelData) >= 3 * dataset.Rows * dataset.Columns * count:
-        # Tools that decompress a JPEG often leave its tag, which says that colour is halved.
-        dataset.PhotometricInterpretation = dataset.PhotometricInterpretation.removesuffix("_422")
-    return iter_pixels(dataset, raw=True)
+    if syntax.is_compressed and syntax != uid.RLELossless:
+        dataset.PlanarConfiguration = 0  # The codestream has its own order.
+    arrays = get_decoder(syntax).iter_array(
+        pixels.from_the_start(),
+        indices=indices if is_sample else None,
+        raw=True,
+        pixel_keyword="PixelData",
+        pixel_vr=pixels.representation,
+        **as_pixel_options(dataset, number_of_frames=count),
+    )
+    return (array for array, _ in arrays)
 
 
 def _require_decoder(dataset: Dataset) -> None:
@@ -57,7 +85,7 @@ def _require_decoder(dataset: Dataset) -> None:
 def _jpeg(codestream: bytes, dataset: Dataset) -> np.ndarray:
     image = Image.open(io.BytesIO(codestream), formats=["JPEG"])
     if image.size != (dataset.Columns, dataset.Rows):
-        raise UnreadableScan("the DICOM file is damaged: its picture is not of the size it states")
+        raise UnreadableScan(NOT_ITS_SIZE)
     if image.mode == "RGB":
         # Told that the stream is RGB already, libjpeg converts nothing.
         image.tile = [tile._replace(args=("RGB", "RGB")) for tile in image.tile]
@@ -71,4 +99,7 @@ def _as_rgb(stored: np.ndarray, said_ybr: bool) -> np.ndarray:
     colour_as_ybr = 2 * np.median(np.abs(sample[..., 1:] - 128).max(-1))
     said, other = (colour_as_ybr, colour_as_rgb) if said_ybr else (colour_as_rgb, colour_as_ybr)
     is_ybr = not said_ybr if other < said / 2 else said_ybr
-    return convert_color_space(stored, "YBR_FULL", "RGB") if is_ybr else stored
+    if not is_ybr:
+        return stored
+    luma, blue, red = cv2.split(stored)  # pydicom's own conversion takes twenty times as long.
+    return cv2.cvtColor(cv2.merge([luma, red, blue]), cv2.COLOR_YCrCb2RGB)

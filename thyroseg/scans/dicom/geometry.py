@@ -15,8 +15,6 @@ TRACES = (2, 3, 4)
 CORNERS = [f"RegionLocation{corner}" for corner in ("MinX0", "MinY0", "MaxX1", "MaxY1")]
 # Scanners overrun the picture by a pixel; more means that it was resized after calibration.
 MAX_OVERRUN_PX = 2
-# What converters write when they know no size: 1 mm, and a screen's 72 or 96 dots an inch.
-PLACEHOLDERS_MM = (1, 25.4 / 72, 25.4 / 96)
 
 
 def calibration_of(dataset: Dataset, number: int) -> tuple[Calibration, ...]:
@@ -24,8 +22,7 @@ def calibration_of(dataset: Dataset, number: int) -> tuple[Calibration, ...]:
         return ()
     found = [_scale_of(region) for region in _regions(dataset) if _is_calibrated(region)]
     spacing, source = _pixel_spacing(dataset, number)
-    is_placeholder = spacing and np.isclose(min(spacing), PLACEHOLDERS_MM, rtol=2e-3).any()
-    if not found and spacing and not is_placeholder:
+    if not found and spacing and not spacing.is_placeholder:
         return (Calibration(_whole(dataset), spacing, source),)
     return tuple(found)
 

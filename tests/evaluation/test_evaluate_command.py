@@ -1,0 +1,158 @@
+import csv
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+from scipy import stats
+
+from tests.builders import (
+    PATIENT,
+    darker_than,
+    dicom,
+    dicom_bytes,
+    ellipse,
+    encoded,
+    mask_of,
+    phantom,
+    phantom_pairs,
+    scan_of,
+    table_of,
+    thyroseg,
+    write_files,
+)
+from thyroseg.data.folder.source import audit_folder, fetch_folder
+from thyroseg.evaluation.image import ImageScore
+from thyroseg.evaluation.intervals import estimate
+from thyroseg.evaluation.summary import summarise
+
+SEEDS = range(24)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """Twelve patients with two scans each."""
+    table = table_of([("file", "patient"), *((f"{seed}.png", f"p{seed // 2}") for seed in SEEDS)])
+    return write_files(tmp_path / "scans", phantom_pairs(SEEDS) | {"patients.csv": table})
+
+
+def evaluated(folder, *arguments):
+    return json.loads(thyroseg("evaluate", folder, *arguments, "--json").stdout)
+
+
+def rows_in(out):
+    with (out / "scores.csv").open(encoding="utf-8-sig") as file:
+        return list(csv.DictReader(file))
+
+
+def test_models_are_compared_by_patient_as_scipy_compares_them(folder, tmp_path):
+    models = [word for n in (30, 45) for word in ("--model", darker_than(n, tmp_path / f"m{n}"))]
+    result, out = evaluated(folder, *models, "--out", tmp_path / "out"), tmp_path / "out"
+    (first, metrics), (second, _) = result["models"].items()
+    assert (metrics["images"], metrics["patients"], result["minus"]) == (24, 12, first)
+    rows = sorted(rows_in(out), key=lambda row: (row["model"], int(row["file"][7:-4])))
+    dices = np.array([float(row["dice"]) for row in rows]).reshape(2, 12, 2)
+    gains = (dices[1] - dices[0]).mean(1)
+    oracle = stats.bootstrap((gains,), np.mean, method="percentile", rng=1).confidence_interval
+    ours = [result["differences"][second][f"dice{end}"] for end in ("", "_low", "_high")]
+    assert ours == pytest.approx([gains.mean(), *oracle], abs=0.1 * gains.std())
+    assert (
+        f"{second} minus {first}: Dice {gains.mean():+.4f}"
+        in thyroseg("evaluate", folder, *models).stdout
+    )
+
+    drawn = sorted((row for row in rows[:24] if row["overlay"]), key=lambda row: row["overlay"])
+    assert [float(row["dice"]) for row in drawn] == sorted(dices[0].ravel())[:12]
+    assert Image.open(out / drawn[0]["overlay"]).mode == "RGB"
+    assert "not an empty folder" in thyroseg("evaluate", folder, "--out", out).stderr
+
+
+def test_a_split_is_the_one_that_training_would_use(folder, tmp_path):
+    audit, model = audit_folder(folder, None), darker_than(40, tmp_path / "m")
+    for split, place in (("test", "test"), ("val", "fold 0"), ("fold3", "fold 3")):
+        expected = {name for name, own in audit.kept.items() if str(own) == place}
+        result = thyroseg(
+            "evaluate", folder, "--model", model, "--split", split, "--out", tmp_path / split
+        )
+        if expected:
+            assert {row["id"] for row in rows_in(tmp_path / split)} == expected
+        else:
+            assert f"holds no {split} scan" in result.stderr
+    assert (tmp_path / "test").exists()
+    assert "choose from test" in thyroseg("evaluate", folder, "--split", "rest").stderr
+
+
+def test_no_model_is_scored_on_a_patient_that_any_of_them_trained_on(folder, tmp_path):
+    resized = np.asarray(Image.fromarray(phantom(5).image).resize((160, 120)))
+    seen = darker_than(40, tmp_path / "seen", trained_on=[phantom(0).image, resized])
+    models = ("--model", darker_than(45, tmp_path / "other"), "--model", seen)
+    result = thyroseg("evaluate", folder, *models, "--out", tmp_path / "out")
+    assert "4 of 24 scans, as a model trained on them or on their patient" in result.stderr
+    assert {int(row["file"][7:-4]) for row in rows_in(tmp_path / "out")} == set(SEEDS) - {
+        0,
+        1,
+        4,
+        5,
+    }
+    assert evaluated(folder, "--model", seen, "--include-trained")["images"] == 24
+
+
+def test_the_shipped_model_is_not_scored_on_its_tn3k_scans(tn3k, tmp_path):
+    for kind in ("image", "mask"):
+        names = (f"trainval-{kind}/{number:04d}.jpg" for number in range(10))
+        write_files(tmp_path, {name: (tn3k / name).read_bytes() for name in names})
+    assert evaluated(tmp_path, "--model", "fast")["images"] == 2  # Its validation scans.
+
+
+def test_a_long_loop_does_not_narrow_the_interval():
+    def scans(overlaps, group=None):
+        one = ImageScore.of("", mask_of(0) > 0, mask_of(0) > 0, group=group)
+        counts = {"true_px": 100, "predicted_px": 100}
+        return [one.model_copy(update=counts | {"overlap_px": each}) for each in overlaps]
+
+    stills, loop = scans([30, 55, 70, 80, 90, 95, 97, 99]), [86, 87] * 20
+    widths = [
+        metrics["dice_high"] - metrics["dice_low"]
+        for metrics in map(summarise, (stills, stills + scans(loop, "a"), stills + scans(loop)))
+    ]
+    assert widths[1] > 0.7 * widths[0] > 2 * widths[2]
+    assert "dice_low" not in summarise(scans(loop, "a"))
+
+
+def test_the_interval_covers_the_truth_when_patients_differ():
+    rng, one = np.random.default_rng(0), ImageScore.of("", mask_of(0) > 0, mask_of(0) > 0)
+    scans = [one.model_copy(update={"group": str(n // 10)}) for n in range(300)]
+    covered = []
+    for _ in range(60):
+        values = (rng.normal(0.8, 0.1, (30, 1)) + rng.normal(0, 0.01, (30, 10))).ravel().tolist()
+        covered.append([e.low < 0.8 < e.high for e in (estimate(values, scans), estimate(values))])
+    by_patient, by_scan = np.mean(covered, 0)
+    assert by_patient > 0.85 and by_scan < 0.65
+
+
+def test_errors_are_in_millimetres_where_a_scan_is_calibrated(tmp_path, monkeypatch):
+    dark, truth = (ellipse((256, 256), (128, 128), (40.5, down)) for down in (30.5, 40.5))
+    files = {
+        "images/a.dcm": dicom_bytes(dicom(scan_of(dark), PixelSpacing=[0.2, 0.1])),
+        "images/b.png": scan_of(truth, seed=1),
+        **{f"masks/{name}.png": encoded(truth) for name in "ab"},
+    }
+    metrics = evaluated(
+        write_files(tmp_path / "a", files), "--model", darker_than(100, tmp_path / "m", 256)
+    )
+    assert (metrics["images"], metrics["calibrated"]) == (2, 1)
+    assert (metrics["hd95_mm"], metrics["diameter_bias_mm"]) == pytest.approx((2, -4), abs=0.15)
+
+
+def test_the_pipeline_gets_each_scans_spacing_and_an_opaque_patient(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    files = {f"masks/{seed}.png": mask_of(seed) for seed in SEEDS}
+    for seed in SEEDS:
+        scan = dicom(
+            phantom(seed).image, PatientID=f"{PATIENT}{seed // 3}", PixelSpacing=[0.2, 0.1]
+        )
+        files[f"images/{seed}.dcm"] = dicom_bytes(scan)
+    samples = fetch_folder(tmp_path / "raw", write_files(tmp_path / "scans", files), None).samples
+    assert {sample.spacing for sample in samples} == {(0.1, 0.2)}
+    groups = {sample.group for sample in samples}
+    assert len(groups) == 8 and groups <= {sample.id for sample in samples}

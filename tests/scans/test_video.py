@@ -1,0 +1,137 @@
+import io
+import tracemalloc
+
+import av
+import numpy as np
+import pytest
+from pydicom import uid
+from pydicom.encaps import encapsulate
+
+from benchmarks.scanner_frames import in_scanner_frame
+from tests.builders import dicom, dicom_bytes, drifting, region, video_bytes
+from thyroseg.scans.frame import NotAScan, UnreadableScan
+from thyroseg.scans.loops import frames_with_panes
+from thyroseg.scans.reading import read_frames
+from thyroseg.scans.sources import frames_of
+
+LOOP = drifting([[(60 + 8 * n, 70)] for n in range(14)])
+SHARP = {"crf": "8"}
+FORMS = {
+    "H.264 in MP4": ("mp4", "libx264", SHARP),
+    "H.264 with many keyframes": ("mp4", "libx264", SHARP | {"g": "2"}),
+    "H.264 in QuickTime": ("mov", "libx264", SHARP),
+    "MJPEG in AVI": ("avi", "mjpeg", {"qmin": "1", "qmax": "1"}),
+    "MPEG-4 in AVI": ("avi", "mpeg4", {"qmin": "1", "qmax": "1", "bf": "2"}),
+}
+
+
+def frames(content, most=None):
+    return list(read_frames(io.BytesIO(content), most=most))
+
+
+def assert_shows(read, loop):
+    assert [(f.number, f.count) for f in read] == [(n + 1, len(loop)) for n in range(len(loop))]
+    errors = np.array([frame.grey for frame in read], int) - loop
+    # Video keeps black at 16 and white at 235, which a mistake would leave in.
+    assert np.abs(errors).mean() < 2.5 and abs(errors[loop < 60].mean()) < 1
+
+
+def dicom_video(stream, syntax, fragments=1, **tags):
+    dataset = dicom(LOOP, **tags)
+    dataset.file_meta.TransferSyntaxUID = syntax
+    dataset.PixelData = encapsulate([stream], fragments, has_bot=False)
+    dataset["PixelData"].VR = "OB"
+    return dataset
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_loops_frames_and_a_sample_of_them(form):
+    container, codec, options = FORMS[form]
+    content = video_bytes(LOOP, container, codec, **options)
+    assert_shows(frames(content), LOOP)
+    places = [
+        np.abs(LOOP - each.grey.astype(int)).sum((1, 2)).argmin() for each in frames(content, 3)
+    ]
+    assert len(places) == 3 and places[0] < 4 < places[1] < 10 <= places[2]
+
+
+@pytest.mark.parametrize(
+    ("syntax", "container", "codec", "fragments"),
+    [
+        (uid.MPEG4HP41, "mp4", "libx264", 1),
+        (uid.MPEG4HP41F, "mpegts", "libx264", 7),
+        (uid.MPEG4HP41, "h264", "libx264", 1),
+        (uid.MPEG2MPML, "mpeg2video", "mpeg2video", 1),
+    ],
+)
+def test_dicom_video_keeps_its_calibration(syntax, container, codec, fragments):
+    stream = video_bytes(LOOP, container, codec, **(SHARP if codec == "libx264" else {"qmax": "2"}))
+    regions = [region((0, 0, 239, 199), (0.01, 0.02))]
+    dataset = dicom_video(stream, syntax, fragments, SequenceOfUltrasoundRegions=regions)
+    for read in (frames(dicom_bytes(dataset)), list(frames_of(dataset))):
+        assert_shows(read, LOOP)
+        assert read[-1].calibration[0].spacing == (0.1, 0.2) and read[0].patient
+
+
+def test_a_phones_clip_is_turned_as_a_player_turns_it():
+    content = bytearray(video_bytes(LOOP[:2], **SHARP))
+    matrix = content.index(b"tkhd") + 44
+    quarter_turn_clockwise = np.array([0, 1 << 16, 0, -(1 << 16), 0], ">i4")
+    content[matrix : matrix + 20] = quarter_turn_clockwise.tobytes()
+    assert_shows(frames(bytes(content)), np.rot90(LOOP[:2], -1, (1, 2)))
+
+
+def test_oblong_pixels_are_known():
+    (frame,) = frames(video_bytes(LOOP[:1], **{"x264-params": "sar=4/3"}))
+    assert frame.aspect == pytest.approx(0.75)
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("share", [0.02, 0.5, 0.9])
+def test_a_clip_that_is_cut_off_is_refused(form, share):
+    container, codec, options = FORMS[form]
+    content = video_bytes(LOOP, container, codec, **options)
+    with pytest.raises(UnreadableScan, match="cut off or damaged"):
+        frames(content[: round(share * len(content))])
+
+
+def test_a_sound_recording_is_no_scan_and_a_playlist_is_not_followed(tmp_path):
+    with av.open(sound := io.BytesIO(), "w", format="mp4") as output:
+        stream = output.add_stream("aac", 8000, layout="mono")
+        silence = av.AudioFrame.from_ndarray(np.zeros((1, 2048), np.float32), "fltp", "mono")
+        silence.sample_rate = 8000
+        output.mux([*stream.encode(silence), *stream.encode()])
+    with pytest.raises(NotAScan, match="without a picture"):
+        frames(sound.getvalue())
+    (tmp_path / "other.mp4").write_bytes(video_bytes(LOOP))
+    playlist = f"ffconcat version 1.0\nfile {tmp_path / 'other.mp4'}\n".encode()
+    with pytest.raises(UnreadableScan, match="damaged"):
+        frames(dicom_bytes(dicom_video(playlist, uid.MPEG4HP41)))
+
+
+def test_a_long_dicom_loop_is_never_in_memory_whole(tmp_path):
+    dicom(np.tile(LOOP, (20, 1, 1))).save_as(path := tmp_path / "a", enforce_file_format=True)
+    tracemalloc.start()
+    count = sum(1 for _ in frames_of(path))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert count == 280 and peak < path.stat().st_size / 10
+
+
+def test_a_deflated_loop_and_one_with_more_frames_than_it_says_are_read_whole():
+    dataset = dicom(LOOP)
+    dataset.NumberOfFrames = 3
+    assert_shows(frames(dicom_bytes(dataset)), LOOP)
+    dataset.file_meta.TransferSyntaxUID = uid.DeflatedExplicitVRLittleEndian
+    assert_shows(frames(dicom_bytes(dataset)), LOOP)
+
+
+def test_a_loop_has_one_scan_area_though_the_probe_lands_late():
+    loop = np.stack([in_scanner_frame(scan, np.random.default_rng(3))[0] for scan in LOOP])
+    box = in_scanner_frame(LOOP[0], np.random.default_rng(3))[1]
+    box.of(loop[0])[:] = loop[0, -1, -1]
+    for frame in loop[1:5]:  # In air, only the top of the picture echoes.
+        box.of(frame)[60:] = loop[0, -1, -1]
+    blank, *others = (panes for _, panes in frames_with_panes(lambda most: frames_of(loop, most)))
+    assert blank == [] and len({pane.box for (pane,) in others}) == 1
+    assert others[0][0].box == pytest.approx(box, abs=3)

@@ -1,0 +1,111 @@
+"""All that `predict` writes for one file: pictures, rows, and the formats that were asked for."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import NamedTuple
+
+from thyroseg.bundle.model import Model
+from thyroseg.common.errors import UserError
+from thyroseg.common.spreadsheets import csv_lines
+from thyroseg.common.threads import in_threads
+from thyroseg.inference.formats import FORMATS, outputs_of
+from thyroseg.inference.formats.coco import images_of
+from thyroseg.inference.formats.subject import NoValidObject, Subject
+from thyroseg.inference.frame_prediction import FramePrediction
+from thyroseg.inference.journal import Entry, digest_of, digest_of_bytes
+from thyroseg.inference.lesions import LESION_COLUMNS, lesions_of
+from thyroseg.inference.naming import Job
+from thyroseg.inference.outlines import FrameOutlines
+from thyroseg.inference.output_folder import OutputFolder, mask_name, overlay_name
+from thyroseg.inference.pictures import mask_png, overlay_jpeg
+from thyroseg.inference.prediction import predict_frames
+from thyroseg.inference.rows import COLUMNS, Row
+from thyroseg.scans.frame import Spacing
+from thyroseg.scans.sources import OpenFile, open_scan
+
+Drafts = dict[str, tuple[Path, str]]
+"""By its name in the folder: where each file waits, and its hash."""
+
+
+class Corrected(UserError):
+    """Someone has worked on this scan's earlier results."""
+
+
+class Request(NamedTuple):
+    model: Model
+    spacing: Spacing | None = None
+    formats: Collection[str] = ()
+
+
+class Written(NamedTuple):
+    lesions: int
+    unmeasured: int
+    refusals: list[str]
+    """Why a format that was asked for is missing."""
+
+
+def write_file(job: Job, folder: OutputFolder, request: Request) -> Written:
+    path = job.source.path
+    # Left as they are, an earlier run's formats could disagree with the new masks.
+    formats = [kind for kind in FORMATS if kind in (*request.formats, *folder.formats_of(job.stem))]
+    rows: list[Row] = []
+    frames: list[FrameOutlines] = []
+    drafts: Drafts = {}
+
+    def draft(frame: FramePrediction) -> tuple[FramePrediction, list[Row], Drafts]:
+        stem = frame.stem_in(job.stem)
+        return frame, frame.rows_naming(job.name, mask_name(stem)), _pictures(frame, stem, folder)
+
+    with open_scan(path) as file:
+        if folder.was_corrected(job.stem):
+            raise Corrected("as one of its earlier outputs has been edited")
+        source = OpenFile(file, path.name)
+        predicted = predict_frames(source, request.model, request.spacing)
+        for frame, own_rows, pictures in in_threads(draft, predicted):
+            rows += own_rows
+            drafts |= pictures
+            frames += [frame.without_pixels()] if formats else []
+        subject, refusals = Subject(source, job.name, job.stem, frames), {}
+        for kind in (kind for kind in formats if kind != "coco"):
+            try:
+                drafts |= _format(subject, kind, folder)
+            except NoValidObject as cause:
+                refusals[kind] = f"no {kind} was written: {cause}"
+    lesions = lesions_of(rows)
+    entry = Entry(
+        stem=job.stem,
+        name=job.name,
+        place=job.place,
+        aliases=job.source.aliases,
+        content=job.content or digest_of(path),
+        pictures={name: digest for name, (_, digest) in drafts.items()},
+        lines=csv_lines(map(vars, rows), COLUMNS),
+        lesion_lines=csv_lines((lesion.cells for lesion in lesions), LESION_COLUMNS),
+        formats=[kind for kind in formats if kind not in refusals],
+        # The folder has one COCO file, which is put together from the journal.
+        coco_images=images_of(subject) if "coco" in formats else (),
+    )
+    folder.save(entry, {name: draft for name, (draft, _) in drafts.items()})
+    return Written(len(lesions), sum(row.nodule is None for row in rows), list(refusals.values()))
+
+
+def _pictures(frame: FramePrediction, stem: str, folder: OutputFolder) -> Drafts:
+    if frame.mask is None:
+        return {}
+    drafts = {}
+    for name, content in (
+        (mask_name(stem), mask_png(frame.mask)),
+        (overlay_name(stem), overlay_jpeg(frame)),
+    ):
+        (path := folder.new_draft()).write_bytes(content)
+        drafts[name] = path, digest_of_bytes(content)
+    return drafts
+
+
+def _format(subject: Subject, kind: str, folder: OutputFolder) -> Drafts:
+    drafts = {}
+    for output in outputs_of(subject, kind):
+        with (path := folder.new_draft()).open("wb") as file:
+            output.write(file)
+        drafts[output.name] = path, digest_of(path)
+    return drafts

@@ -1,0 +1,39 @@
+"""Results in the formats of other tools. Each is written only when it is asked for."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from importlib import import_module
+from pathlib import Path
+from typing import Literal, get_args
+
+from thyroseg.common.atomic import atomic_file
+from thyroseg.common.errors import UserError
+from thyroseg.inference.formats.subject import Output, Subject
+
+Format = Literal["dicom-seg", "dicom-sr", "nrrd", "coco"]
+FORMATS: tuple[str, ...] = get_args(Format)
+# Imported when they are used, as their libraries are slow to import.
+MODULES = dict(zip(FORMATS, ("dicom_seg", "dicom_sr", "slicer", "coco"), strict=True))
+
+
+def checked_format(given: str) -> str:
+    if given not in FORMATS:
+        raise UserError(f"format {given!r}: choose from {', '.join(FORMATS)}")
+    return given
+
+
+def outputs_of(subject: Subject, kind: str) -> Iterator[Output]:
+    """Raises `NoValidObject` where the source cannot give that format."""
+    return import_module(f"{__name__}.{MODULES[checked_format(kind)]}").outputs(subject)
+
+
+def save_formats(subject: Subject, kind: str, folder: Path) -> list[Path]:
+    paths = []
+    with ExitStack() as unfinished:
+        for output in outputs_of(subject, kind):
+            paths.append(path := folder / output.name)
+            if path.exists():
+                raise UserError(f"{path} exists; delete it, or choose another folder")
+            with unfinished.enter_context(atomic_file(path)).open("wb") as file:
+                output.write(file)
+    return paths
