@@ -108,6 +108,7 @@ def test_the_report_gives_each_lesions_row_and_outline(done, name):
     with (done.out / "lesions.csv").open(encoding="utf-8-sig") as file:
         lesions = [row for row in csv.DictReader(file) if row["file"] == f"{name}.dcm"]
     groups = report.content.get_planar_roi_measurement_groups()
+    assert [each[2] for each in report.get_evidence(True)] == [SOURCES[name].SOPInstanceUID]
     assert report.ContentTemplateSequence[0].TemplateIdentifier == "1500"
     assert len(groups) == len(lesions) == {"loop": 2, "still": 2, "healthy": 0}.get(name, 1)
     for group, lesion, segment in zip(groups, lesions, segments, strict=False):

@@ -10,7 +10,9 @@ OUTLINE_BGR = (0, 176, 255)
 
 
 def mask_png(mask: np.ndarray) -> bytes:
-    return cv2.imencode(".png", mask * np.uint8(255))[1].tobytes()
+    # Runs of one value need no filter, and pack sooner and smaller without.
+    unfiltered = [cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE]
+    return cv2.imencode(".png", mask.view(np.uint8) * np.uint8(255), unfiltered)[1].tobytes()
 
 
 def scan_jpeg(prediction: FramePrediction) -> bytes:

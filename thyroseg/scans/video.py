@@ -22,6 +22,8 @@ def video_frames(file: BinaryIO, most: int | None) -> Iterator[Frame]:
         count, keyframes = _counted(file)
         with _opened(file) as container:
             stream = container.streams.video[0]
+            if most:  # The model waits for the sample, so the other cores are free.
+                stream.thread_type = "AUTO"
             # A keyframe decodes alone, which spares a sample of a long clip all the others.
             by_keyframes = most is not None and count > most and keyframes >= most
             wanted = None if by_keyframes or most is None else set(spread_over(count, most))
@@ -88,9 +90,11 @@ def _frame(
     converters: tuple[VideoReformatter, VideoReformatter],
 ) -> Frame:
     turns = round(picture.rotation / 90)
-    grey, colour = (
-        np.ascontiguousarray(np.rot90(converter.reformat(picture, format=kind).to_ndarray(), turns))
+    # Frames already run side by side, and more threads here would only take from the model.
+    converted = (
+        converter.reformat(picture, format=kind, threads=1).to_ndarray()
         for converter, kind in zip(converters, ("gray", "rgb24"), strict=True)
     )
+    grey, colour = (np.ascontiguousarray(np.rot90(each, turns)) for each in converted)
     aspect = 1 / aspect if turns % 2 else aspect
     return Frame(grey, number=number, count=count, colour=colour, aspect=aspect)

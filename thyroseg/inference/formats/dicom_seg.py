@@ -1,6 +1,7 @@
 """A DICOM Segmentation: a segment for each lesion, and a plane for each frame that shows it."""
 
-from collections.abc import Iterable, Iterator
+import io
+from collections.abc import Iterator
 from copy import copy
 from itertools import islice
 from typing import NamedTuple
@@ -137,15 +138,17 @@ def _set_planes(segmentation: Dataset, planes: list[Plane], names_frames: bool) 
 
     segmentation.PerFrameFunctionalGroupsSequence = list(map(groups_of, planes))
     segmentation.NumberOfFrames = len(planes)
-    segmentation.PixelData = _packed(plane.mask for plane in planes)
+    segmentation.add_new("PixelData", "OB", _packed(plane.mask for plane in planes))
 
 
-def _packed(masks: Iterable[np.ndarray]) -> bytes:
+def _packed(masks: Iterator[np.ndarray]) -> io.BytesIO:
     """The planes' bits run on without padding, so eight planes at a time make whole bytes."""
-    parts, masks = [], iter(masks)
+    packed = io.BytesIO()  # pydicom writes a stream out without copying it.
     while eight := list(islice(masks, 8)):
-        parts.append(np.packbits(eight, bitorder="little").tobytes())
-    return b"".join([*parts, bytes(sum(map(len, parts)) % 2)])
+        packed.write(np.packbits(eight, bitorder="little").data)
+    packed.write(bytes(packed.tell() % 2))
+    packed.seek(0)
+    return packed
 
 
 def _item(**elements: object) -> Dataset:

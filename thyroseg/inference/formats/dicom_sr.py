@@ -41,8 +41,12 @@ def outputs(subject: Subject) -> Iterator[Output]:
         procedure_reported=codes.SCT.DiagnosticUltrasonography,
         imaging_measurements=groups or [_without_findings(subject, header, first.number)],
     )
+    # Given the report itself, highdicom would copy it and search it thrice, for half of the time.
+    title = sr.ContainerContentItem(report[0].name, template_id="1500")
+    title.ContentSequence = []
     with refusing_odd_tags():
-        document = sr.ComprehensiveSR([header], report, **identity(subject, header, "SR"))
+        document = sr.ComprehensiveSR([header], title, **identity(subject, header, "SR"))
+    document.update(report[0])
     yield Output(f"dicom-sr/{subject.stem}.dcm", document.save_as)
 
 
