@@ -1,5 +1,6 @@
 import json
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -58,6 +59,18 @@ def test_an_ensemble_may_join_another_but_is_no_start(members, tmp_path, monkeyp
 def test_what_makes_no_ensemble_is_refused(tmp_path, names, cause):
     result = thyroseg("ensemble", *names, "--out", tmp_path / "a")
     assert result.exit_code == 1 and cause in result.stderr and not list(tmp_path.iterdir())
+
+
+def test_folds_that_kept_their_starting_model_each_have_a_vote(members, tmp_path):
+    start = read_bundle(members[0])
+    other_fold = start.description.model_copy(update={"training_data": {"fold": 1}})
+    replace(start, description=other_fold).write(twin := tmp_path / "twin.thyroseg")
+    out = tmp_path / "all.thyroseg"
+    refused = thyroseg("ensemble", members[0], twin, "--out", out)
+    assert refused.exit_code == 1 and "same weights" in refused.stderr
+    assert "3 members" in thyroseg("ensemble", members[0], twin, members[2], "--out", out).stdout
+    first, last, joined = (predict(UNCLEAR, each).frames[0] for each in (twin, members[2], out))
+    assert np.abs(joined.probability - (2 * first.probability + last.probability) / 3).mean() < 1e-4
 
 
 def test_no_file_is_replaced(members):

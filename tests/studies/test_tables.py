@@ -192,6 +192,17 @@ def test_the_report_is_one_page_that_loads_nothing(project):
     assert "Figure 15" in page and "favours small pretrained models" in page
 
 
+def test_a_study_of_milestones_may_show_a_metric_in_which_lower_is_better(project):
+    row = {"label": "long", "set": {"train.milestones": [1, 2]}}
+    study = {"title": "t", "extras": "milestones", "metrics": ["hd95"], "rows": [row]}
+    write_files(project, {"studies/length.yaml": yaml.safe_dump(study)})
+    record(runs_of("length", "cpu")["long"][0], [60, 80])
+    assert list(rows_of("length", "cpu")) == ["epoch 1", "epoch 2"]
+    tables = Path("metrics/tables/cpu")
+    assert "| hd95 |" in (tables / "length.md").read_text()
+    assert "hd95" not in (tables / "length-table4.csv").read_text()
+
+
 def test_the_committed_tables_are_those_of_the_committed_records(project):
     shutil.copytree(ROOT / "metrics/runs", "metrics/runs")
     assert thyroseg("report").exit_code == 0

@@ -17,8 +17,15 @@ def write_ensemble(names: Sequence[str], target: Path) -> Bundle:
         raise UserError(f"{target} exists; delete it, or choose another --out")
     bundles = list(map(read_bundle, names))
     members = tuple(member for bundle in bundles for member in bundle.members or [bundle])
-    if len(members) < 2 or len({member.graph for member in members}) < len(members):
+    # Folds that kept their starting model share a graph, and each still has its vote.
+    distinct = {(member.graph, member.description.model_dump_json()) for member in members}
+    if len(members) < 2 or len(distinct) < len(members):
         raise UserError("an ensemble needs two or more models, and each of them once")
+    if len({member.graph for member in members}) == 1:
+        raise UserError(
+            "these models all have the same weights, as when no run beat the model that it "
+            "started from; use any one of them"
+        )
     if len({member.description.is_boxed for member in members}) > 1:
         raise UserError("either every member takes a box, or none")
     if sum(len(member.graph) for member in members) > 0.99 * MAX_BYTES:

@@ -1,7 +1,5 @@
 """Paper B's Tables 1 and 3 to 5, from our milestones and from its published Table 2."""
 
-from collections.abc import Sequence
-
 import pandas as pd
 
 from thyroseg.reports import progression
@@ -11,16 +9,18 @@ from thyroseg.studies.published import published_milestones
 from thyroseg.studies.results import Result
 from thyroseg.studies.tables import heading
 
+# The paper's own, whatever a study shows: its sums take each for a share, and higher for better.
+METRICS = ["precision", "recall", "dice", "accuracy", "iou", "auc"]
 SWIN_WIDTHS = {"tiny": 96, "small": 96, "base": 128, "large": 192}
 PRINTED_SHAPES = ("56 x 56 x 128", "28 x 28 x 512", "14 x 14 x 512", "7 x 7 x 1024")
 
 
-def by_source(results: list[Result], metrics: Sequence[str]) -> dict[str, pd.DataFrame]:
+def by_source(results: list[Result]) -> dict[str, pd.DataFrame]:
     """Ours are left out until two milestones have been reached."""
-    ours = {row.epoch: [row.mean(key) for key in metrics] for row in results if row.records}
-    sources = {"published": published_milestones().reindex(columns=metrics).dropna(axis=1)}
+    ours = {row.epoch: [row.mean(key) for key in METRICS] for row in results if row.records}
+    sources = {"published": published_milestones()[METRICS]}
     if len(ours) > 1:
-        sources = {"ours": pd.DataFrame.from_dict(ours, "index", float, list(metrics))} | sources
+        sources = {"ours": pd.DataFrame.from_dict(ours, "index", float, METRICS)} | sources
     return {source: scores.rename(columns=heading) for source, scores in sources.items()}
 
 

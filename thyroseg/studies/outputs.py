@@ -83,7 +83,7 @@ def _test_tables(
     differences = differences_table(name, _pairs(study, results), noise)
     if study.extras != "milestones":
         return [scores, *differences]
-    sources = milestone_tables.by_source(results, study.metrics)
+    sources = milestone_tables.by_source(results)
     return [
         *milestone_tables.feature_shapes(name, results[0].runs[0].settings.train.network),
         scores,
@@ -113,7 +113,7 @@ def _write_tables(outputs: Outputs) -> None:
 
 def _charts(study: Study, results: list[Result]) -> dict[str, Figure]:
     if study.extras == "milestones":
-        return milestone_charts(milestone_tables.by_source(results, study.metrics))
+        return milestone_charts(milestone_tables.by_source(results))
     return {"figure14": model_bars(results)} if study.extras == "model_bars" else {}
 
 
