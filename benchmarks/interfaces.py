@@ -41,12 +41,12 @@ def framed(scan: np.ndarray) -> np.ndarray:
 
 def write_inputs(scans: list[Path], folder: Path) -> dict[str, tuple[list[Path], int]]:
     """By name: the files, and their frames in all."""
-    inputs, rng, first = {}, np.random.default_rng(0), read_still(scans[0])
+    rng, first = np.random.default_rng(0), read_still(scans[0])
     stills = [folder / f"{number}.dcm" for number in range(200)]
     for path, scan in zip(stills, itertools.cycle(scans)):
         still = dicom_of(framed(read_still(scan)), PixelSpacing=[0.08, 0.08])
         still.save_as(path, enforce_file_format=True)
-    inputs |= {"1 DICOM still": (stills[:1], 1), "200 DICOM stills": (stills, 200)}
+    inputs = {"1 DICOM still": (stills[:1], 1), "200 DICOM stills": (stills, 200)}
     frames = list(map(framed, clip_of(first, movements(first.shape, DISTINCT_FRAMES, rng), rng)))
     jpegs = [cv2.imencode(".jpg", frame)[1].tobytes() for frame in frames]
     for count in (300, 3000):

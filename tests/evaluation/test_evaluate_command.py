@@ -1,5 +1,6 @@
 import csv
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -108,7 +109,7 @@ def test_a_long_loop_does_not_narrow_the_interval():
     def scans(overlaps, group=None):
         one = ImageScore.of("", mask_of(0) > 0, mask_of(0) > 0, group=group)
         counts = {"true_px": 100, "predicted_px": 100}
-        return [one.model_copy(update=counts | {"overlap_px": each}) for each in overlaps]
+        return [replace(one, **counts, overlap_px=each) for each in overlaps]
 
     stills, loop = scans([30, 55, 70, 80, 90, 95, 97, 99]), [86, 87] * 20
     widths = [
@@ -121,7 +122,7 @@ def test_a_long_loop_does_not_narrow_the_interval():
 
 def test_the_interval_covers_the_truth_when_patients_differ():
     rng, one = np.random.default_rng(0), ImageScore.of("", mask_of(0) > 0, mask_of(0) > 0)
-    scans = [one.model_copy(update={"group": str(n // 10)}) for n in range(300)]
+    scans = [replace(one, group=str(n // 10)) for n in range(300)]
     covered = []
     for _ in range(60):
         values = (rng.normal(0.8, 0.1, (30, 1)) + rng.normal(0, 0.01, (30, 10))).ravel().tolist()

@@ -15,7 +15,7 @@ V1 = FIXTURES / "run_v1.json"
 @pytest.mark.parametrize("file", [V1, FIXTURES / "run_v2.json"], ids=lambda file: file.stem)
 def test_a_record_of_each_format_opens_whole(file):
     record = RunRecord.read(file)
-    assert record.model_dump(mode="json", exclude_unset=True) == json.loads(file.read_text())
+    assert json.loads(record.as_bytes()) == json.loads(file.read_text())
     assert RunRecord.model_validate_json(record.as_bytes()) == record
     assert summarise(record.scores["test"].images)["dice"] == record.scores["test"].metrics["dice"]
     assert describe_run(record, {}).training_data["dataset"] == "phantom"

@@ -61,11 +61,12 @@ def test_every_form_gives_the_loops_frames_and_a_sample_of_them(form):
         (uid.MPEG4HP41, "mp4", "libx264", 1),
         (uid.MPEG4HP41F, "mpegts", "libx264", 7),
         (uid.MPEG4HP41, "h264", "libx264", 1),
+        (uid.HEVCMP51, "mp4", "libx265", 1),
         (uid.MPEG2MPML, "mpeg2video", "mpeg2video", 1),
     ],
 )
 def test_dicom_video_keeps_its_calibration(syntax, container, codec, fragments):
-    stream = video_bytes(LOOP, container, codec, **(SHARP if codec == "libx264" else {"qmax": "2"}))
+    stream = video_bytes(LOOP, container, codec, **({"qmax": "2"} if "mpeg" in codec else SHARP))
     regions = [region((0, 0, 239, 199), (0.01, 0.02))]
     dataset = dicom_video(stream, syntax, fragments, SequenceOfUltrasoundRegions=regions)
     for read in (frames(dicom_bytes(dataset)), list(frames_of(dataset))):

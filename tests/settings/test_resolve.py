@@ -24,7 +24,7 @@ def read(tmp_path):
     ("overrides", "message"),
     [
         ({"model": "swin"}, "model=swin: choose from .*compact.*swin_attn"),
-        ({"loss": "focal"}, "^loss=focal: .*'bce_dice'.*'bce_jaccard'"),
+        ({"loss": "focal"}, "^loss=focal: choose from .*bce_dice.*bce_jaccard"),
         ({"recipe": "fast"}, "recipe=fast: choose from .*paper_a"),
         ({"data.dataset": "ddti"}, "data.dataset=ddti: .*'tn3k'"),
         ({"data.dataset": "folder", "data.path": "data/dvc-owned/x"}, "DVC deletes"),
@@ -66,7 +66,7 @@ def test_overrides_beat_the_recipe_and_are_printed(read):
     recipe = settings.train.recipe
     assert (recipe.lr, recipe.loss, recipe.epochs) == (0.0005, "dice", 50)
     assert recipe.milestones == (10, 20, 50)
-    assert "overrides: loss=dice, train.lr=5e-4" in describe(params, settings)
+    assert "overrides: loss=dice, train.lr=0.0005" in describe(params, settings)
 
 
 def test_a_model_can_borrow_another_recipe():

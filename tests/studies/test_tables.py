@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -56,7 +57,7 @@ def record(run, overlaps, fingerprint="same"):
     stock = RunRecord.read(FIXTURES / "run_v1.json")
     counts = {"true_px": 100, "predicted_px": 100}
     images = tuple(
-        stock.scores["val"].images[0].model_copy(update=counts | {"overlap_px": int(overlap)})
+        replace(stock.scores["val"].images[0], **counts, overlap_px=int(overlap))
         for overlap in overlaps
     )
     scores = {"test": SplitScores(metrics=summarise(images, 0.9), images=images)}

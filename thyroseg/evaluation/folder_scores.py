@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -91,7 +91,7 @@ def score_on_folder(
 
     def in_group(scan: Scan, place: int) -> Scored:
         own = (results[scan.id] or [])[place]
-        return own._replace(score=own.score.model_copy(update={"group": groups.get(scan.id)}))
+        return own._replace(score=replace(own.score, group=groups.get(scan.id)))
 
     by_model = {m: [in_group(scan, place) for scan in unseen] for place, m in enumerate(models)}
     return FolderScores(root, labels, unseen, by_model)

@@ -4,6 +4,7 @@ from typing import Self
 
 import cv2
 import numpy as np
+from pydantic.dataclasses import dataclass
 
 from thyroseg.common.frozen import Frozen
 from thyroseg.evaluation.contours import contour_scores
@@ -13,7 +14,9 @@ from thyroseg.scans.frame import Spacing
 MATCH_IOU = 0.5
 
 
-class ImageScore(Frozen):
+# With slots, it takes a tenth of a model's memory, and there is one for each scan.
+@dataclass(slots=True, config=Frozen.model_config)
+class ImageScore:
     id: str
     pixels: int
     true_px: int

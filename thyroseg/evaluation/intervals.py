@@ -10,7 +10,7 @@ from scipy.stats import bootstrap
 
 from thyroseg.evaluation.image import ImageScore
 
-RESAMPLES, RESAMPLES_AT_A_TIME = 2000, 50
+RESAMPLES, RESAMPLES_AT_A_TIME = 2000, 10
 
 
 class Estimate(NamedTuple):

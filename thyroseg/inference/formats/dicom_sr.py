@@ -43,7 +43,7 @@ def outputs(subject: Subject) -> Iterator[Output]:
     )
     # Given the report itself, highdicom would copy it and search it thrice, for half of the time.
     title = sr.ContainerContentItem(report[0].name, template_id="1500")
-    title.ContentSequence = []
+    title.ContentSequence = sr.ContentSequence()
     with refusing_odd_tags():
         document = sr.ComprehensiveSR([header], title, **identity(subject, header, "SR"))
     document.update(report[0])
