@@ -250,6 +250,15 @@ def test_a_label_file_that_is_cut_off_is_named(tmp_path, kind):
     assert len(lines) == 1 and file.name in lines[0]
 
 
+@pytest.mark.parametrize("kind", ["COCO", "LabelMe"])
+def test_numbers_that_a_script_wrote_as_text_give_the_same_masks(tmp_path, kind):
+    WRITERS[kind](tmp_path, cases(2))
+    before = audit_folder(tmp_path, None).fingerprint
+    for file in tmp_path.rglob("*.json"):
+        file.write_text(json.dumps(json.loads(file.read_text(), parse_int=str, parse_float=str)))
+    assert audit_folder(tmp_path, None).fingerprint == before
+
+
 def test_a_packed_label_file_past_the_limit_is_refused_before_it_is_unpacked(tmp_path, monkeypatch):
     monkeypatch.setattr(grid, "MAX_MEGABYTES", 1)
     header = nibabel.Nifti1Header()

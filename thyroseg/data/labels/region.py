@@ -80,7 +80,7 @@ def chosen_mask(
 
 
 def require_size(frame: Frame, height: int, width: int) -> None:
-    if (height, width) != frame.grey.shape:
+    if (int(height), int(width)) != frame.grey.shape:  # A script may have written them as text.
         raise OtherSize(height, width)
 
 
