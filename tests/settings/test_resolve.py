@@ -24,7 +24,10 @@ def read(tmp_path):
     ("overrides", "message"),
     [
         ({"model": "swin"}, "model=swin: choose from .*compact.*swin_attn"),
-        ({"loss": "focal"}, "^loss=focal: choose from .*bce_dice.*bce_jaccard"),
+        (
+            {"loss": "focal"},
+            "^loss=focal: choose from bce, dice, bce_dice, jaccard, bce_jaccard, or",
+        ),
         ({"recipe": "fast"}, "recipe=fast: choose from .*paper_a"),
         ({"data.dataset": "ddti"}, "data.dataset=ddti: .*'tn3k'"),
         ({"data.dataset": "folder", "data.path": "data/dvc-owned/x"}, "DVC deletes"),

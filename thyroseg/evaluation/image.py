@@ -14,7 +14,7 @@ from thyroseg.scans.frame import Spacing
 MATCH_IOU = 0.5
 
 
-# With slots, it takes a tenth of a model's memory, and there is one for each scan.
+# There is one for each scan, and a `Frozen` would take over a kilobyte more of each.
 @dataclass(slots=True, config=Frozen.model_config)
 class ImageScore:
     id: str

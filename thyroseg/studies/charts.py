@@ -62,7 +62,7 @@ def milestone_charts(sources: dict[str, pd.DataFrame]) -> dict[str, Figure]:
 
 def _by_metric(values: pd.DataFrame) -> dict[str, Any]:
     """A metric has one colour in every chart, so that the panels can share a legend."""
-    order = list(dict.fromkeys([*OVERLAP, *PIXELWISE, *values.columns]))
+    order = [*OVERLAP, *PIXELWISE]
     return {"color": [f"C{order.index(metric)}" for metric in values.columns], "legend": False}
 
 
