@@ -3,7 +3,7 @@ BIN := $(CURDIR)/.venv/bin
 # DVC's stages call `python`, which must be this environment's.
 export PATH := $(BIN):$(PATH)
 
-.PHONY: install demo test test-all lint
+.PHONY: install demo test test-all lint viewers plain-install
 
 install: .venv/.installed
 
@@ -11,6 +11,20 @@ install: .venv/.installed
 	$(PYTHON) -m venv .venv
 	.venv/bin/pip install --quiet --constraint constraints.txt --editable '.[train,dev]'
 	touch $@
+
+# OHIF's reader, for the tests of the DICOM objects. It needs Node.js.
+viewers: tests/viewers/node_modules/.installed
+	npm --prefix tests/viewers run --silent lint
+
+tests/viewers/node_modules/.installed: tests/viewers/package.json
+	npm --prefix tests/viewers install --ignore-scripts --no-audit --no-fund --loglevel=error
+	touch $@
+
+# What a user gets today: the newest libraries, and no checkout to import from.
+plain-install:
+	folder=$$(mktemp -d) && trap 'rm -rf "$$folder"' EXIT && cd "$$folder" && \
+	$(PYTHON) -m venv venv && venv/bin/pip install --quiet --no-compile "$(CURDIR)" && \
+	venv/bin/python "$(CURDIR)/.ci/plain_install.py"
 
 demo: install
 	rm -rf build/demo

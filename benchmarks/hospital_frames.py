@@ -13,13 +13,14 @@ import thyroseg
 from benchmarks.colour_scans import COLOURINGS, OVERLAYS
 from benchmarks.disturbances import Case
 from benchmarks.dual_views import LAYOUTS, dual_view, fitted
-from benchmarks.lettered_frames import LETTERINGS
+from benchmarks.lettered_frames import LETTERINGS, measure_legible
 from benchmarks.validation_scans import ModelName, mask_in, validation_scans
 from thyroseg import Model, load_model
 from thyroseg.common import paths
 from thyroseg.common.threads import in_threads
 from thyroseg.evaluation.image import ImageScore
 from thyroseg.scans.panes import find_panes
+from thyroseg.scans.wiping import tissue_alone
 
 # Of a name's ink. Less is a part of one letter.
 READABLE = 0.01
@@ -50,8 +51,7 @@ def in_pairs(model: Model, cases: list[Case], name: str) -> None:
 def beside_a_name(cases: list[Case], name: str) -> None:
     def shows_ink(seed: int) -> bool:
         frame, ink, _ = LETTERINGS[name](cases[seed].grey, np.random.default_rng(seed))
-        shown = sum((pane.box.of(ink) & pane.tissue).sum() for pane in find_panes(frame))
-        return bool(shown > READABLE * ink.sum())
+        return measure_legible(frame, ink) > READABLE
 
     count = sum(in_threads(shows_ink, range(len(cases))))
     print(f"a name {name}: some of it is shown in {count} of {len(cases)}")
@@ -74,6 +74,10 @@ def main(raw: Path = paths.RAW, chosen: ModelName = "accurate") -> None:
     split = sum(len(find_panes(case.grey)) != 1 for case in cases)
     plain = fmean(in_threads(lambda case: alone(model, case), cases))
     print(f"plain: Dice {plain:.4f}; {split} of {len(cases)} taken for a dual view")
+    changed = [
+        (tissue_alone(grey, find_panes(grey)) != grey)[truth].mean() for grey, truth in cases
+    ]
+    print(f"of a nodule's pixels, its overlay changes at most {max(changed):.2%}")
     for name in LAYOUTS:
         in_pairs(model, cases, name)
     for name in LETTERINGS:

@@ -8,6 +8,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from thyroseg.scans.box import Box
+from thyroseg.scans.panes import find_panes
+from thyroseg.scans.wiping import tissue_alone
 
 LINES = ("DOE JANE  ID 4711", "DOB 1961-02-03 Ward 7", "GENERAL HOSPITAL")
 MARGIN = 220
@@ -115,3 +117,12 @@ LETTERINGS: dict[str, Callable[[np.ndarray, np.random.Generator], Lettered]] = {
     "beside a fan": beside_a_fan,
     "beside a thumbnail": beside_a_thumbnail,
 }
+
+
+def measure_legible(frame: np.ndarray, ink: np.ndarray) -> float:
+    """Gives the share of the ink that an overlay shows as it was, with an edge beside it."""
+    panes = find_panes(frame)
+    shown = tissue_alone(frame, panes)
+    has_edge = cv2.morphologyEx(shown, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 30
+    legible = ink & (shown == frame) & has_edge
+    return float(sum(pane.field.of(legible).sum() for pane in panes) / ink.sum())

@@ -39,6 +39,11 @@ def healthy():
 
 
 @pytest.fixture(scope="session")
+def sweeps():
+    return folder_from("SWEEPS_PATH", "real sweeps as NAME.mp4 and NAME_mask.tif")
+
+
+@pytest.fixture(scope="session")
 def raw(tmp_path_factory):
     folder = tmp_path_factory.mktemp("raw")
     generate_phantoms(folder, 25)

@@ -69,19 +69,35 @@ def predict(
             "The DICOM objects carry the patient's tags.",
         ),
     ] = None,
+    areas: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--area",
+            metavar="[FILE=]BOX",
+            help="Where the scan lies, as left,top,right,bottom in pixels, or whole. "
+            "Repeat it for each pane.",
+        ),
+    ] = None,
+    panes: Annotated[
+        list[str] | None,
+        typer.Option(metavar="[FILE=]N", help="1 keeps a picture whole, and 2 parts a dual view."),
+    ] = None,
 ) -> None:
     """Outline and measure the nodules in pictures, DICOM files and clips."""
     from thyroseg.inference.batch import predict_files
     from thyroseg.inference.file_outputs import Request
     from thyroseg.inference.formats import checked_format
+    from thyroseg.inference.layout_options import LayoutOptions
     from thyroseg.inference.spacing import checked_spacing
 
     with errors_as_one_line():
         millimetres = None if spacing is None else checked_spacing(spacing)
         wanted = list(map(checked_format, formats or ()))
-        tally = predict_files(inputs, out, Request(thyroseg.load_model(model), millimetres, wanted))
+        layouts = LayoutOptions(areas or (), panes or ())
+        request = Request(thyroseg.load_model(model), millimetres, wanted, layouts)
+        tally = predict_files(inputs, out, request)
     print(*tally.lines(out), sep="\n")
-    if tally.failed or tally.refused:
+    if tally.failed or tally.refused or tally.damaged:
         raise typer.Exit(1)
 
 

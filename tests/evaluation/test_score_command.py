@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from tests.builders import encoded, thyroseg
+from tests.builders import ellipse, encoded, thyroseg, write_files
 
 LEFT = np.tile(np.arange(32) < 16, (32, 1))
 
@@ -46,3 +46,14 @@ def test_a_bad_mask_is_one_line_that_names_it(folders, tmp_path, name, content, 
     (line,) = result.stderr.splitlines()
     assert result.exit_code == 1 and result.stdout == ""
     assert str(tmp_path / name) in line and cause in line
+
+
+@pytest.mark.parametrize("hole", [False, True])
+@pytest.mark.parametrize("suffix", ["png", "jpg"])
+def test_a_prediction_that_covers_the_picture_gets_its_poor_score(tmp_path, suffix, hole):
+    truth = ellipse((200, 240), (100, 90), (30, 21))
+    predicted = ~truth if hole else np.ones_like(truth)
+    write_files(tmp_path, {f"ours/a.{suffix}": predicted * np.uint8(255), "truth/a.png": truth})
+    result = thyroseg("score", tmp_path / "ours", tmp_path / "truth", "--json")
+    expected = 2 * (predicted & truth).sum() / (predicted.sum() + truth.sum())
+    assert json.loads(result.stdout)["dice"] == pytest.approx(expected, abs=1e-3)

@@ -92,8 +92,8 @@ def test_the_segmentation_gives_the_masks_and_names_their_frames(done, name):
             [source.SOPInstanceUID], combine_segments=True
         )
     np.testing.assert_array_equal(labels > 0, masks)
-    measures = segmentation.SharedFunctionalGroupsSequence[0].get("PixelMeasuresSequence")
-    spacing = list(measures[0].PixelSpacing)[::-1] if measures else (1, 1)
+    (measures,) = segmentation.SharedFunctionalGroupsSequence[0].PixelMeasuresSequence
+    spacing = list(measures.PixelSpacing)[::-1]
     assert_gives_the_rows(labels, rows_of(done, name), spacing)
     assert segmentation.StudyInstanceUID == source.StudyInstanceUID
     assert segmentation.PatientID == source.PatientID
@@ -118,7 +118,7 @@ def test_the_report_gives_each_lesions_row_and_outline(done, name):
         assert [each.value for each in measured] == [float(lesion[key]) for key in keys]
         assert measured[0].unit.value == ("mm" if unit == "mm" else "{pixels}")
         frames = group.roi.ContentSequence[0].referenced_frame_numbers
-        assert frames == ([int(lesion["largest_frame"])] if name == "loop" else None)
+        assert frames == ([int(lesion["measured_frame"])] if name == "loop" else None)
         _, parts = cv2.connectedComponents(np.asarray(Image.open(done.out / lesion["mask"])))
         own = (
             parts == parts[round(float(lesion["centre_y_px"])), round(float(lesion["centre_x_px"]))]

@@ -3,7 +3,6 @@ import numpy as np
 import pytest
 
 from benchmarks.dual_views import LAYOUTS, dual_view
-from benchmarks.lettered_frames import LETTERINGS
 from benchmarks.scanner_frames import in_scanner_frame
 from tests.builders import ellipse
 from thyroseg.data.anatomy import make_phantom
@@ -91,15 +90,9 @@ def test_real_single_scans_stay_whole_and_real_pairs_are_parted(tn3k):
         assert np.mean([len(find_panes(pair)) == 2 for pair in pairs]) >= 0.9
 
 
-@pytest.mark.parametrize("seed", range(25))
-@pytest.mark.parametrize("lettering", LETTERINGS)
-def test_no_letter_beside_the_tissue_is_shown(lettering, seed):
-    frame, ink, box = LETTERINGS[lettering](scan(seed), np.random.default_rng(seed))
-    (pane,) = find_panes(frame)
-    shown = np.zeros_like(frame)
-    pane.box.of(shown)[:] = pane.without_text(frame)
-    # What can be read is an edge between ink and the ground beside it.
-    edges = cv2.morphologyEx(shown, cv2.MORPH_GRADIENT, np.ones((1, 3), np.uint8))
-    assert (edges[ink] > 40).mean() < 0.02
-    middle = Box(box.left + 110, box.top + 80, box.right - 110, box.bottom - 60)
-    np.testing.assert_array_equal(middle.of(shown), middle.of(frame))
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(("radii", "fluid"), [((190, 100), 0), ((200, 70), 8), ((150, 90), 0)])
+def test_a_wide_cyst_with_a_sharp_wall_is_no_dual_view(seed, radii, fluid):
+    tall = scan(seed, (600, 336))
+    tall[ellipse(tall.shape, (168, 230), radii)] = fluid
+    assert_found(find_panes(np.pad(tall, 50)), [Box.covering(tall).moved(50, 50)])

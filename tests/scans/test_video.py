@@ -4,11 +4,21 @@ import tracemalloc
 import av
 import numpy as np
 import pytest
+from PIL import Image
 from pydicom import uid
 from pydicom.encaps import encapsulate
 
+import thyroseg
 from benchmarks.scanner_frames import in_scanner_frame
-from tests.builders import dicom, dicom_bytes, drifting, region, video_bytes
+from tests.builders import (
+    DARK_IS_NODULE,
+    dicom,
+    dicom_bytes,
+    drifting,
+    encoded,
+    region,
+    video_bytes,
+)
 from thyroseg.scans.frame import NotAScan, UnreadableScan
 from thyroseg.scans.loops import frames_with_panes
 from thyroseg.scans.reading import read_frames
@@ -23,10 +33,16 @@ FORMS = {
     "MJPEG in AVI": ("avi", "mjpeg", {"qmin": "1", "qmax": "1"}),
     "MPEG-4 in AVI": ("avi", "mpeg4", {"qmin": "1", "qmax": "1", "bf": "2"}),
 }
+# These state a length in seconds, which tells the loss of two frames or more.
+TIMED_FORMS = {
+    "H.264 in Matroska": ("matroska", "libx264", SHARP),
+    "H.264 in Flash": ("flv", "libx264", SHARP),
+    "WMV": ("asf", "wmv2", {"qmin": "1", "qmax": "1"}),
+}
 
 
-def frames(content, most=None):
-    return list(read_frames(io.BytesIO(content), most=most))
+def frames(content):
+    return list(read_frames(io.BytesIO(content)))
 
 
 def assert_shows(read, loop):
@@ -44,15 +60,39 @@ def dicom_video(stream, syntax, fragments=1, **tags):
     return dataset
 
 
-@pytest.mark.parametrize("form", FORMS)
-def test_every_form_gives_the_loops_frames_and_a_sample_of_them(form):
-    container, codec, options = FORMS[form]
+@pytest.mark.parametrize("form", FORMS | TIMED_FORMS)
+def test_every_form_gives_the_loops_frames(form):
+    container, codec, options = (FORMS | TIMED_FORMS)[form]
     content = video_bytes(LOOP, container, codec, **options)
     assert_shows(frames(content), LOOP)
-    places = [
-        np.abs(LOOP - each.grey.astype(int)).sum((1, 2)).argmin() for each in frames(content, 3)
-    ]
-    assert len(places) == 3 and places[0] < 4 < places[1] < 10 <= places[2]
+
+
+@pytest.mark.parametrize(
+    ("container", "codec"),
+    [("mpeg", "mpeg2video"), ("mpegts", "libx264"), ("nut", "ffv1"), ("yuv4mpegpipe", "rawvideo")],
+)
+def test_any_other_container_is_read_whatever_its_name(container, codec):
+    content = video_bytes(LOOP, container, codec, qmax="2")
+    for name in ("", "clip", "clip.mpeg"):
+        assert_shows(list(read_frames(io.BytesIO(content), name=name)), LOOP)
+
+
+@pytest.mark.parametrize("kind", ["GIF", "PNG"])
+def test_an_animated_picture_is_a_loop(kind):
+    first, *others = map(Image.fromarray, LOOP)
+    assert_shows(frames(encoded(first, kind, save_all=True, append_images=others)), LOOP)
+
+
+def test_a_title_that_is_not_utf_8_does_no_harm():
+    content = video_bytes(LOOP, **SHARP)
+    assert_shows(frames(content.replace(b"VideoHandler", b"Vid\xe9oH\xe4ndler")), LOOP)
+
+
+@pytest.mark.parametrize("name", ["report.pdf", "report", "notes.txt", "study.zip"])
+def test_a_document_that_holds_pictures_is_no_video(name):
+    start = {"notes.txt": b"Notes\n" * 200, "study.zip": b"PK\3\4"}.get(name, b"%PDF-1.7\n")
+    with pytest.raises(NotAScan):
+        read_frames(io.BytesIO(start + encoded(LOOP[0], "JPEG") * 5), name=name)
 
 
 @pytest.mark.parametrize(
@@ -74,17 +114,47 @@ def test_dicom_video_keeps_its_calibration(syntax, container, codec, fragments):
         assert read[-1].calibration[0].spacing == (0.1, 0.2) and read[0].patient
 
 
-def test_a_phones_clip_is_turned_as_a_player_turns_it():
+@pytest.mark.parametrize(
+    ("matrix", "shown"),
+    [
+        ((0, 1, -1, 0), np.rot90(LOOP, -1, (1, 2))),
+        ((0, -1, 1, 0), np.rot90(LOOP, 1, (1, 2))),
+        ((-1, 0, 0, -1), LOOP[:, ::-1, ::-1]),
+        ((-1, 0, 0, 1), LOOP[:, :, ::-1]),
+        ((1, 0, 0, -1), LOOP[:, ::-1]),
+        ((0, 1, 1, 0), LOOP.swapaxes(1, 2)),
+        ((0, -1, -1, 0), LOOP.swapaxes(1, 2)[:, ::-1, ::-1]),
+    ],
+)
+def test_a_clip_is_turned_and_mirrored_as_a_player_does(matrix, shown):
     content = bytearray(video_bytes(LOOP[:2], **SHARP))
-    matrix = content.index(b"tkhd") + 44
-    quarter_turn_clockwise = np.array([0, 1 << 16, 0, -(1 << 16), 0], ">i4")
-    content[matrix : matrix + 20] = quarter_turn_clockwise.tobytes()
-    assert_shows(frames(bytes(content)), np.rot90(LOOP[:2], -1, (1, 2)))
+    start = content.index(b"tkhd") + 44
+    content[start : start + 20] = (np.insert(matrix, 2, 0) << 16).astype(">i4").tobytes()
+    assert_shows(frames(bytes(content)), shown[:2])
 
 
-def test_oblong_pixels_are_known():
-    (frame,) = frames(video_bytes(LOOP[:1], **{"x264-params": "sar=4/3"}))
-    assert frame.aspect == pytest.approx(0.75)
+@pytest.mark.parametrize("in_dicom", [False, True])
+@pytest.mark.parametrize(("across", "down"), [(4, 3), (8, 9)])
+def test_oblong_pixels_are_measured_as_a_player_shows_them(tmp_path, in_dicom, across, down):
+    content = video_bytes(LOOP, **SHARP, **{"x264-params": f"sar={across}/{down}"})
+    content = dicom_bytes(dicom_video(content, uid.MPEG4HP41)) if in_dicom else content
+    (tmp_path / "clip").write_bytes(content)
+    plain, scaled = (
+        thyroseg.predict(tmp_path / "clip", DARK_IS_NODULE, spacing).nodules[0]
+        for spacing in (None, 0.1)
+    )
+    assert scaled.height_mm == pytest.approx(0.1 * plain.height_px)
+    assert scaled.width_mm == pytest.approx(0.1 * plain.width_px * across / down, abs=0.01)
+    assert plain.height_to_width == pytest.approx(scaled.height_mm / scaled.width_mm, abs=0.01)
+
+
+@pytest.mark.parametrize("filling", [b"", b"\0"])
+@pytest.mark.parametrize("form", FORMS | TIMED_FORMS)
+def test_a_clip_whose_second_half_is_gone_or_zeros_is_refused(form, filling):
+    container, codec, options = (FORMS | TIMED_FORMS)[form]
+    content = video_bytes(LOOP, container, codec, **options)
+    with pytest.raises(UnreadableScan, match="cut off or damaged"):
+        frames(content[: len(content) // 2] + filling * (len(content) // 2))
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -133,6 +203,6 @@ def test_a_loop_has_one_scan_area_though_the_probe_lands_late():
     box.of(loop[0])[:] = loop[0, -1, -1]
     for frame in loop[1:5]:  # In air, only the top of the picture echoes.
         box.of(frame)[60:] = loop[0, -1, -1]
-    blank, *others = (panes for _, panes in frames_with_panes(lambda most: frames_of(loop, most)))
+    blank, *others = (panes for _, panes in frames_with_panes(lambda: frames_of(loop)))
     assert blank == [] and len({pane.box for (pane,) in others}) == 1
     assert others[0][0].box == pytest.approx(box, abs=3)

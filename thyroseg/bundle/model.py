@@ -1,6 +1,5 @@
 """A loaded bundle: from a part of a frame to its mask."""
 
-from dataclasses import replace
 from itertools import combinations
 from os import PathLike
 from statistics import fmean
@@ -12,7 +11,13 @@ from thyroseg.bundle.archive import Bundle, DamagedBundle, bundle_path, read_bun
 from thyroseg.bundle.graph import Graph
 from thyroseg.common.errors import UserError
 from thyroseg.scans.box import Box
-from thyroseg.scans.grid import Segmentation, to_boxed_input, to_mask, to_model_input
+from thyroseg.scans.grid import (
+    ProbabilityMap,
+    Segmentation,
+    to_boxed_input,
+    to_mask,
+    to_model_input,
+)
 
 
 class Model:
@@ -28,6 +33,10 @@ class Model:
 
     def segment(self, grey: np.ndarray, box: Box) -> Segmentation:
         """`box` is the scan area, or for a boxed model the box that was drawn around a nodule."""
+        return self.cut(self.map(grey, box))
+
+    def map(self, grey: np.ndarray, box: Box) -> ProbabilityMap:
+        """Runs the network, or each of an ensemble's, on that part of the frame."""
         description = self.description
         sources = [
             (to_boxed_input if description.is_boxed else to_model_input)(grey, each.image_size, box)
@@ -38,10 +47,14 @@ class Model:
             for graph, source in zip(self.graphs, sources, strict=True)
         ]
         if len(maps) == 1:
-            return to_mask(maps[0], sources[0], description.threshold, description.min_area)
+            return ProbabilityMap(maps[0], sources[0])
         maps = [cv2.resize(each, (self.image_size, self.image_size)) for each in maps]
-        mean = to_mask(np.mean(maps, 0), sources[0], description.threshold, description.min_area)
-        return replace(mean, agreement=self._agreement(maps))
+        return ProbabilityMap(np.mean(maps, 0), sources[0], self._agreement(maps))
+
+    def cut(self, probabilities: ProbabilityMap) -> Segmentation:
+        """Makes a mask of a map, by the settings that the model was scored with."""
+        threshold, min_area = self.description.threshold, self.description.min_area
+        return to_mask(probabilities.on_model_grid, probabilities.source, threshold, min_area)
 
     def _agreement(self, maps: list[np.ndarray]) -> float:
         masks = [each > graph.threshold for each, graph in zip(maps, self.graphs, strict=True)]

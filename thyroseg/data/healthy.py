@@ -11,12 +11,12 @@ from PIL import Image
 
 from thyroseg.common.errors import UserError
 from thyroseg.data.raw import HEALTHY, Sample, numbered_sample, write_manifest
-from thyroseg.scans.area import tissue_alone
 from thyroseg.scans.colour import overlaid_panes
 from thyroseg.scans.frame import Frame, NotAScan, UnreadableScan
 from thyroseg.scans.listing import files_under
 from thyroseg.scans.panes import find_panes
 from thyroseg.scans.reading import read_frames
+from thyroseg.scans.wiping import tissue_alone
 
 HELD_OUT = {"val", "valid", "validation", "test"}
 

@@ -17,9 +17,10 @@ from thyroseg.data.folder.splits import assign
 from thyroseg.data.folder.survey import Scan, Use, survey
 from thyroseg.data.folder.table import read_listings, without_skipped
 from thyroseg.evaluation.image import ImageScore
-from thyroseg.scans.area import ScanArea, tissue_alone
+from thyroseg.scans.area import ScanArea
 from thyroseg.scans.frame import calibration_at
 from thyroseg.scans.sketch import is_among, sketch_of
+from thyroseg.scans.wiping import tissue_alone
 from thyroseg.settings.fetch import FOLDS, Labels
 
 SPLITS: dict[str, set[Place]] = {
@@ -110,10 +111,12 @@ def revisit(root: Path, scans: Sequence[Scan], labels: Labels | None, use: Use) 
 
 
 def _scored(model: Model, name: str, labelled: LabelledFrame, area: ScanArea) -> Scored:
-    result = model.segment(labelled.frame.grey, area.box)
+    found = model.map(labelled.frame.grey, area.box)
     calibration = calibration_at(labelled.frame.calibration, *area.box.centre)
     spacing = calibration.spacing if calibration else None
-    return Scored(ImageScore.of(name, result.mask, labelled.mask, spacing), result.agreement)
+    return Scored(
+        ImageScore.of(name, model.cut(found).mask, labelled.mask, spacing), found.agreement
+    )
 
 
 def _require_scorable(models: Sequence[Model], split: str | None, include_trained: bool) -> None:

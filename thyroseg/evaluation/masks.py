@@ -1,22 +1,21 @@
 """`thyroseg.score`: predicted masks against true ones, as arrays, files or folders."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import Image
 
 from thyroseg.common.errors import UserError
 from thyroseg.common.threads import in_threads
 from thyroseg.evaluation.image import ImageScore
 from thyroseg.evaluation.summary import summarise
 from thyroseg.scans.arrays import CHANNELS
-from thyroseg.scans.listing import files_under, is_output, without_extension
+from thyroseg.scans.listing import files_under, without_extension
 from thyroseg.scans.masks import mask_in_array, read_mask
-from thyroseg.scans.reading import read_own_mask
+from thyroseg.scans.paint import is_black_on_white
+from thyroseg.scans.reading import read_still
 
 Mask = np.ndarray | str | PathLike[str]
 
@@ -44,7 +43,10 @@ def score(predicted: Mask | Sequence[Mask], truth: Mask | Sequence[Mask]) -> dic
 
 
 def _score_pair(predicted: Named, truth: Named) -> ImageScore:
-    ours, theirs = _read(predicted, may_be_own=True), _read(truth, may_be_own=False)
+    ours, theirs = _read(predicted, is_predicted=True), _read(truth, is_predicted=False)
+    # Unless the truth is saved that way too, this is a prediction that covers nearly everything.
+    if _is_saved_black_on_white(predicted) and not _is_saved_black_on_white(truth):
+        ours = ~ours
     if ours.shape != theirs.shape:
         raise UserError(
             f"{predicted.name} is {ours.shape[1]} x {ours.shape[0]} pixels, "
@@ -53,12 +55,14 @@ def _score_pair(predicted: Named, truth: Named) -> ImageScore:
     return ImageScore.of("", ours, theirs)
 
 
-def _read(given: Named, may_be_own: bool) -> np.ndarray:
-    """A mask that `predict` wrote is scored whatever its shape."""
-    if not isinstance(given.mask, Path):
-        return mask_in_array(given.mask, given.name)
-    is_own = may_be_own and is_output(given.mask) and _is_plain_grey_png(given.mask)
-    return read_own_mask(given.mask) if is_own else read_mask(given.mask)
+def _read(given: Named, is_predicted: bool) -> np.ndarray:
+    if isinstance(given.mask, Path):
+        return read_mask(given.mask, is_predicted)
+    return mask_in_array(given.mask, given.name)
+
+
+def _is_saved_black_on_white(given: Named) -> bool:
+    return isinstance(given.mask, Path) and is_black_on_white(read_still(given.mask))
 
 
 def _listed(given: Mask | Sequence[Mask], side: str) -> list[Named]:
@@ -99,13 +103,6 @@ def _paired_by_stem(predicted_folder: Path, truth_folder: Path) -> list[tuple[Na
         (Named(predicted[stem], str(predicted[stem])), Named(path, str(path)))
         for stem, path in truth.items()
     ]
-
-
-def _is_plain_grey_png(path: Path) -> bool:
-    """As `predict` writes them. An editor may save a corrected one in colour or in layers."""
-    with suppress(OSError), Image.open(path, formats=["PNG"]) as image:
-        return image.mode == "L"
-    return False
 
 
 def _by_stem(folder: Path) -> dict[str, Path]:

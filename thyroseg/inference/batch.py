@@ -1,6 +1,7 @@
 """`thyroseg predict`: files and folders in; masks, overlays and tables out."""
 
 import os
+import threading
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
@@ -9,13 +10,16 @@ from pathlib import Path
 
 from thyroseg.bundle.model import require_whole_scan_model
 from thyroseg.common.errors import UserError, print_error, printable
+from thyroseg.common.faults import describe_fault
 from thyroseg.common.progress import tracked
 from thyroseg.common.threads import in_threads
 from thyroseg.inference.file_outputs import Corrected, Request, Written, write_file
 from thyroseg.inference.naming import Input, Job, name_jobs
 from thyroseg.inference.output_folder import opened
-from thyroseg.scans.frame import NotAScan, UnreadableScan
+from thyroseg.scans.frame import NotAScan
 from thyroseg.scans.listing import files_under, is_litter, is_output
+
+MOST_NAMED = 10
 
 
 @dataclass
@@ -24,6 +28,8 @@ class Tally:
     failed: int = 0
     refused: int = 0
     """Formats that a file could not give."""
+    damaged: int = 0
+    """Frames, in files whose other frames were measured."""
     nodules: int = 0
     unmeasured: int = 0
     """Rows without a scan, or with colour over it."""
@@ -39,6 +45,7 @@ class Tally:
         files = f"files done: {self.done}, failed: {self.failed}"
         files += f", passed over: {passed_over}" if passed_over else ""
         files += f", formats not written: {self.refused}" if self.refused else ""
+        files += f", damaged frames: {self.damaged}" if self.damaged else ""
         nodules = f"nodules: {self.nodules}"
         nodules += f", pictures not measured: {self.unmeasured}" if self.unmeasured else ""
         return [*map(printable, causes), f"{files}; {nodules}; in {out}"]
@@ -48,17 +55,22 @@ def predict_files(given: Sequence[Path], out: Path, request: Request) -> Tally:
     """A file that fails is named on standard error, and the rest go on."""
     require_whole_scan_model(request.model)
     inputs, tally = _find_inputs(given), Tally()
+    request.layouts.require_files(inputs)
+    stop = threading.Event()
     with opened(out, request.formats) as folder:
         jobs = name_jobs(inputs, list(folder.journal.entries.values()), folder.stems_in_use())
 
         def attempt(job: Job) -> tuple[Path, Written | Exception]:
             try:
-                return job.source.path, write_file(job, folder, request)
-            except (UnreadableScan, Corrected, OSError) as cause:
-                return job.source.path, cause
+                return job.source.path, write_file(job, folder, request, stop)
+            except (UserError, OSError) as cause:
+                # Its traceback holds the file's frames.
+                return job.source.path, cause.with_traceback(None)
+            except Exception as fault:
+                return job.source.path, UserError(describe_fault(fault))
 
-        # Closing it waits for the scans in hand, which must not outlive the folder.
-        with closing(in_threads(attempt, jobs)) as outcomes:
+        # Closing it stops the scans in hand at their next frame: they must not outlive the folder.
+        with closing(in_threads(attempt, jobs, stop=stop)) as outcomes:
             for path, outcome in tracked(outcomes, "predicting", len(jobs)):
                 _count(path, outcome, tally)
     return tally
@@ -75,8 +87,18 @@ def _count(path: Path, outcome: Written | Exception, tally: Tally) -> None:
         tally.nodules += outcome.lesions
         tally.unmeasured += outcome.unmeasured
         tally.refused += len(outcome.refusals)
+        tally.damaged += len(outcome.damaged)
+        if outcome.damaged:
+            print_error(f"{path}: {_name_damaged(outcome.damaged)}; the other frames were measured")
         for refusal in outcome.refusals:
             print_error(f"{path}: {refusal}")
+
+
+def _name_damaged(frames: list[int]) -> str:
+    if len(frames) == 1:
+        return f"frame {frames[0]} is damaged"
+    more = f" and {len(frames) - MOST_NAMED} more" if len(frames) > MOST_NAMED else ""
+    return f"frames {', '.join(map(str, frames[:MOST_NAMED]))}{more} are damaged"
 
 
 def _find_inputs(given: Sequence[Path]) -> list[Input]:

@@ -14,7 +14,7 @@ from thyroseg.inference.nodule import Nodule, nodules_of
 from thyroseg.inference.outlines import FrameOutlines
 from thyroseg.scans.box import Box
 from thyroseg.scans.colour import OVERLAID
-from thyroseg.scans.grid import Segmentation
+from thyroseg.scans.grid import ProbabilityMap
 from thyroseg.scans.shapes import outlines_of, square
 
 F = TypeVar("F", bound=FrameOutlines)
@@ -22,9 +22,9 @@ F = TypeVar("F", bound=FrameOutlines)
 SAME_NODULE = 0.3
 
 
-def boxed(frame: F, grey: np.ndarray, model: Model, box: Box) -> tuple[F, Segmentation]:
+def boxed(frame: F, grey: np.ndarray, model: Model, box: Box) -> tuple[F, ProbabilityMap]:
     pane = _pane_at(frame, *box.centre)
-    result = model.segment(grey, box)
+    result = model.cut(probabilities := model.map(grey, box))
     drawn = _within_pane(frame, pane, result.mask)
     if not drawn.any():
         raise UserError("the model finds no outline in that box")
@@ -32,7 +32,7 @@ def boxed(frame: F, grey: np.ndarray, model: Model, box: Box) -> tuple[F, Segmen
     kept = [old for old in frame.found if not _is_same_nodule(old, new)]
     pieces = nodules_of(_clear_of(frame, kept, drawn), pane, model.name, result.probability, "box")
     largest = sorted(pieces, key=lambda nodule: nodule.area)[-1:]
-    return frame.with_nodules([*kept, *largest]), result
+    return frame.with_nodules([*kept, *largest]), probabilities
 
 
 def brushed(frame: F, points: Sequence[tuple[int, int]], radius: int, erases: bool) -> F:

@@ -1,11 +1,12 @@
 """All that `predict` writes for one file: pictures, rows, and the formats that were asked for."""
 
+import threading
 from collections.abc import Collection
-from pathlib import Path
 from typing import NamedTuple
 
 from thyroseg.bundle.model import Model
 from thyroseg.common.errors import UserError
+from thyroseg.common.faults import describe_fault
 from thyroseg.common.spreadsheets import csv_lines
 from thyroseg.common.threads import in_threads
 from thyroseg.inference.formats import FORMATS, outputs_of
@@ -13,18 +14,19 @@ from thyroseg.inference.formats.coco import images_of
 from thyroseg.inference.formats.subject import NoValidObject, Subject
 from thyroseg.inference.frame_prediction import FramePrediction
 from thyroseg.inference.journal import Entry, digest_of, digest_of_bytes
+from thyroseg.inference.layout_options import LayoutOptions
 from thyroseg.inference.lesions import LESION_COLUMNS, lesions_of
 from thyroseg.inference.naming import Job
-from thyroseg.inference.outlines import FrameOutlines
+from thyroseg.inference.outlines import DAMAGED, FrameOutlines
 from thyroseg.inference.output_folder import OutputFolder, mask_name, overlay_name
 from thyroseg.inference.pictures import mask_png, overlay_jpeg
-from thyroseg.inference.prediction import predict_frames
+from thyroseg.inference.prediction import outline_source
 from thyroseg.inference.rows import COLUMNS, Row
 from thyroseg.scans.frame import Spacing
-from thyroseg.scans.sources import OpenFile, open_scan
+from thyroseg.scans.sources import OpenFile, Stopped, open_scan
 
-Drafts = dict[str, tuple[Path, str]]
-"""By its name in the folder: where each file waits, and its hash."""
+Drafts = dict[str, str]
+"""The hash of each file that waits to be saved, by its name in the folder."""
 
 
 class Corrected(UserError):
@@ -35,6 +37,7 @@ class Request(NamedTuple):
     model: Model
     spacing: Spacing | None = None
     formats: Collection[str] = ()
+    layouts: LayoutOptions = LayoutOptions()
 
 
 class Written(NamedTuple):
@@ -42,10 +45,12 @@ class Written(NamedTuple):
     unmeasured: int
     refusals: list[str]
     """Why a format that was asked for is missing."""
+    damaged: list[int]
+    """The frames that could not be decoded."""
 
 
-def write_file(job: Job, folder: OutputFolder, request: Request) -> Written:
-    path = job.source.path
+def write_file(job: Job, folder: OutputFolder, request: Request, stop: threading.Event) -> Written:
+    path, layout = job.source.path, request.layouts.choose(job.source)
     # Left as they are, an earlier run's formats could disagree with the new masks.
     formats = [kind for kind in FORMATS if kind in (*request.formats, *folder.formats_of(job.stem))]
     rows: list[Row] = []
@@ -59,18 +64,22 @@ def write_file(job: Job, folder: OutputFolder, request: Request) -> Written:
     with open_scan(path) as file:
         if folder.was_corrected(job.stem):
             raise Corrected("as one of its earlier outputs has been edited")
-        source = OpenFile(file, path.name)
-        predicted = predict_frames(source, request.model, request.spacing)
+        source = OpenFile(file, path.name, stop)
+        predicted = outline_source(source, request.model, request.spacing, layout)
         for frame, own_rows, pictures in in_threads(draft, predicted):
             rows += own_rows
             drafts |= pictures
             frames += [frame.without_pixels()] if formats else []
-        subject, refusals = Subject(source, job.name, job.stem, frames), {}
+        subject, refusals = Subject(source, job.name, job.stem, frames, layout), {}
         for kind in (kind for kind in formats if kind != "coco"):
             try:
                 drafts |= _format(subject, kind, folder)
             except NoValidObject as cause:
                 refusals[kind] = f"no {kind} was written: {cause}"
+            except (UserError, OSError, Stopped):
+                raise
+            except Exception as fault:  # The masks and rows are sound without it.
+                refusals[kind] = f"no {kind} was written: {describe_fault(fault)}"
     lesions = lesions_of(rows)
     entry = Entry(
         stem=job.stem,
@@ -78,15 +87,17 @@ def write_file(job: Job, folder: OutputFolder, request: Request) -> Written:
         place=job.place,
         aliases=job.source.aliases,
         content=job.content or digest_of(path),
-        pictures={name: digest for name, (_, digest) in drafts.items()},
+        pictures=drafts,
         lines=csv_lines(map(vars, rows), COLUMNS),
         lesion_lines=csv_lines((lesion.cells for lesion in lesions), LESION_COLUMNS),
         formats=[kind for kind in formats if kind not in refusals],
         # The folder has one COCO file, which is put together from the journal.
         coco_images=images_of(subject) if "coco" in formats else (),
     )
-    folder.save(entry, {name: draft for name, (draft, _) in drafts.items()})
-    return Written(len(lesions), sum(row.nodule is None for row in rows), list(refusals.values()))
+    folder.save(entry)
+    unmeasured = sum(row.nodule is None for row in rows)
+    damaged = [row.frame for row in rows if row.note == DAMAGED]
+    return Written(len(lesions), unmeasured, list(refusals.values()), damaged)
 
 
 def _pictures(frame: FramePrediction, stem: str, folder: OutputFolder) -> Drafts:
@@ -97,15 +108,15 @@ def _pictures(frame: FramePrediction, stem: str, folder: OutputFolder) -> Drafts
         (mask_name(stem), mask_png(frame.mask)),
         (overlay_name(stem), overlay_jpeg(frame)),
     ):
-        (path := folder.new_draft()).write_bytes(content)
-        drafts[name] = path, digest_of_bytes(content)
+        folder.name_draft(name).write_bytes(content)
+        drafts[name] = digest_of_bytes(content)
     return drafts
 
 
 def _format(subject: Subject, kind: str, folder: OutputFolder) -> Drafts:
     drafts = {}
     for output in outputs_of(subject, kind):
-        with (path := folder.new_draft()).open("wb") as file:
+        with (path := folder.name_draft(output.name)).open("wb") as file:
             output.write(file)
-        drafts[output.name] = path, digest_of(path)
+        drafts[output.name] = digest_of(path)
     return drafts

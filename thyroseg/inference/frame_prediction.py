@@ -1,5 +1,6 @@
 """One frame through a model, pane by pane."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 
@@ -14,7 +15,7 @@ from thyroseg.scans.area import ScanArea
 from thyroseg.scans.box import Box
 from thyroseg.scans.colour import overlaid_panes
 from thyroseg.scans.frame import Frame, Spacing
-from thyroseg.scans.grid import Segmentation
+from thyroseg.scans.grid import ProbabilityMap
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -22,21 +23,22 @@ class FramePrediction(FrameOutlines):
     grey: np.ndarray = field(repr=False)
     """(H, W) uint8: the frame as it was read."""
     areas: list[ScanArea] = field(repr=False)
-    results: tuple[Segmentation, ...] = field(repr=False, default=())
+    maps: Sequence[ProbabilityMap] = field(repr=False, default=())
+    """Of each pane that was measured."""
 
     @property
     def probability(self) -> np.ndarray | None:
         """(H, W) float32, and 0 outside the panes that the model saw. None where `mask` is."""
         if not self.has_mask:
             return None
-        maps = (result.probability for result in self.results)
-        return reduce(np.maximum, maps, np.zeros(self.shape, np.float32))
+        on_frame = (each.on_frame for each in self.maps)
+        return reduce(np.maximum, on_frame, np.zeros(self.shape, np.float32))
 
 
-def unseen(
+def start_prediction(
     frame: Frame, areas: list[ScanArea], model: Model, spacing: Spacing | None, file: str | None
 ) -> FramePrediction:
-    """The frame before the model has looked at it."""
+    """Gives the frame as it is before the model has looked at it."""
     overlaid = overlaid_panes(frame, areas)
     return FramePrediction(
         file=file,
@@ -44,25 +46,41 @@ def unseen(
         count=frame.count,
         shape=(frame.grey.shape[0], frame.grey.shape[1]),
         model=model.name,
-        ruler=Ruler(frame.calibration, frame.aspect, spacing),
-        panes=tuple(Pane(area.box, not each) for area, each in zip(areas, overlaid, strict=True)),
+        ruler=Ruler(frame.calibration, frame.aspect, spacing, frame.is_video),
+        panes=tuple(Pane(area.field, not each) for area, each in zip(areas, overlaid, strict=True)),
         found=(),
+        shot=frame.shot,
+        is_damaged=frame.is_damaged,
         grey=frame.grey,
         areas=areas,
     )
 
 
-def segmented(frame: FramePrediction, model: Model) -> FramePrediction:
-    panes, results, found = list(frame.panes), [], []
-    for index, pane in enumerate(frame.panes):
-        if pane.is_measured:
-            results.append(result := model.segment(frame.grey, pane.box))
-            panes[index] = pane._replace(agreement=result.agreement)
+def run_network(frame: FramePrediction, model: Model) -> FramePrediction:
+    """Outlines the nodules in each pane that colour does not cover."""
+    panes = zip(frame.panes, frame.areas, strict=True)
+    maps = [model.map(frame.grey, area.box) for pane, area in panes if pane.is_measured]
+    return outline_from_maps(frame, maps, model)
+
+
+def outline_from_maps(
+    frame: FramePrediction,
+    maps: Sequence[ProbabilityMap],
+    model: Model,
+    is_interpolated: bool = False,
+) -> FramePrediction:
+    panes, found = list(frame.panes), []
+    measured = [index for index, pane in enumerate(panes) if pane.is_measured]
+    for index, own in zip(measured, maps, strict=True):
+        panes[index] = panes[index]._replace(agreement=own.agreement)
+        if own.on_model_grid.max() > model.description.threshold:
+            result = model.cut(own)
             found += nodules_of(result.mask, index + 1, model.name, result.probability)
-    return replace(frame, panes=tuple(panes), results=tuple(results)).with_nodules(found)
+    outlined = replace(frame, panes=tuple(panes), maps=maps, is_interpolated=is_interpolated)
+    return outlined.with_nodules(found)
 
 
-def segmented_in_box(frame: FramePrediction, model: Model, box: Box) -> FramePrediction:
-    """Only the nodule in the box. The other panes were not looked at, and get no row."""
-    corrected, result = boxed(frame, frame.grey, model, box)
-    return replace(corrected, results=(result,), is_box_only=True)
+def outline_in_box(frame: FramePrediction, model: Model, box: Box) -> FramePrediction:
+    """Outlines only the nodule in the box. The other panes were not looked at, and get no row."""
+    corrected, probabilities = boxed(frame, frame.grey, model, box)
+    return replace(corrected, maps=(probabilities,), is_box_only=True)

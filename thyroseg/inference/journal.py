@@ -2,10 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from thyroseg.common.atomic import atomic_file
 from thyroseg.scans.listing import JOURNAL
 
 DIGITS = 32
@@ -37,7 +38,11 @@ class Journal:
     def __init__(self, root: Path) -> None:
         self.file = root / JOURNAL
         self.entries: dict[str, Entry] = {}
+        self.replaced: dict[str, Mapping[str, str]] = {}
+        """By stem: the files of the entry before its present one."""
         self.tables: set[str] = set()
+        self.unlisted: set[str] = set()
+        """Stems that were added after the tables were last written."""
         for line in self.file.read_bytes().splitlines() if self.file.exists() else ():
             try:
                 fields = json.loads(line)
@@ -45,17 +50,35 @@ class Journal:
                 continue
             if "table" in fields:
                 self.tables.add(fields["table"])
+                self.unlisted.clear()
             else:
-                self.entries[fields["stem"]] = Entry(**fields)
+                self._remember(Entry(**fields))
 
     def add(self, entry: Entry) -> None:
         self._append(entry._asdict())
-        self.entries[entry.stem] = entry
+        self._remember(entry)
 
-    def add_table(self, digest: str) -> None:
-        if digest not in self.tables:
+    def add_tables(self, digests: Iterable[str]) -> None:
+        for digest in digests:
             self._append({"table": digest})
             self.tables.add(digest)
+
+    def rewrite(self, entries: Iterable[Entry]) -> None:
+        """Keeps these entries alone, and no trace of any other."""
+        self.entries = {entry.stem: entry for entry in entries}
+        lines = [
+            *(each._asdict() for each in self.entries.values() if each.stem not in self.unlisted),
+            *({"table": digest} for digest in sorted(self.tables)),
+            *(each._asdict() for each in self.entries.values() if each.stem in self.unlisted),
+        ]
+        with atomic_file(self.file) as draft, draft.open("w") as file:
+            file.writelines("\n" + json.dumps(fields) for fields in lines)
+
+    def _remember(self, entry: Entry) -> None:
+        if earlier := self.entries.get(entry.stem):
+            self.replaced[entry.stem] = earlier.pictures
+        self.entries[entry.stem] = entry
+        self.unlisted.add(entry.stem)
 
     def _append(self, fields: dict[str, object]) -> None:
         with self.file.open("a") as file:

@@ -4,11 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+import numpy as np
+
 from thyroseg.inference.rows import COLUMNS, Row
 
 OWN_COLUMNS = ("file", "lesion", "first_frame", "last_frame", "frames_seen", "largest_frame")
-OF_LARGEST = tuple(key for key in COLUMNS if key not in (*OWN_COLUMNS, "frame", "note"))
-LESION_COLUMNS = (*OWN_COLUMNS, *OF_LARGEST)
+NOT_COPIED = (*OWN_COLUMNS, "frame", "note", "interpolated")
+OF_MEASURED = tuple(key for key in COLUMNS if key not in NOT_COPIED)
+# Later columns go last, so that rows from an earlier release keep their places.
+LESION_COLUMNS = (*OWN_COLUMNS, *OF_MEASURED, "measured_frame", "diameter_spread")
+# The largest outline is often the model's mistake. A sphere is 97% as wide at this quantile.
+MEASURED_QUANTILE = 0.75
 
 
 @dataclass(frozen=True)
@@ -18,13 +24,20 @@ class Lesion:
     """Those that it was outlined in."""
     largest: Row
     """Its outline with the largest area."""
+    measured: Row
+    """Gives its size. Of the outlines that the network drew, that nearest the third quartile."""
+    diameter_spread: float | None
+    """The interquartile range of its diameters, over the measured one. None in a single frame."""
 
     @property
     def cells(self) -> dict[str, object]:
-        first, last, largest = self.frames[0], self.frames[-1], self.largest
-        own = largest.file, self.number, first, last, len(self.frames), largest.frame
-        return dict(zip(OWN_COLUMNS, own, strict=True)) | {
-            key: getattr(largest, key) for key in OF_LARGEST
+        first, last, measured = self.frames[0], self.frames[-1], self.measured
+        own = measured.file, self.number, first, last, len(self.frames), self.largest.frame
+        return {
+            **dict(zip(OWN_COLUMNS, own, strict=True)),
+            **{key: getattr(measured, key) for key in OF_MEASURED},
+            "measured_frame": measured.frame,
+            "diameter_spread": self.diameter_spread,
         }
 
 
@@ -34,11 +47,20 @@ def lesions_of(rows: Iterable[Row]) -> list[Lesion]:
     for row in rows:
         if row.lesion:
             by_number[row.lesion].append(row)
-    return [
-        Lesion(
-            number,
-            tuple(sorted({row.frame for row in own})),
-            max(own, key=lambda row: row.area_px or 0),
-        )
-        for number, own in sorted(by_number.items())
-    ]
+    return [_summarise(number, own) for number, own in sorted(by_number.items())]
+
+
+def _summarise(number: int, rows: list[Row]) -> Lesion:
+    def get_area(row: Row) -> int:
+        return row.area_px or 0
+
+    frames = tuple(sorted({row.frame for row in rows}))
+    # A frame's largest piece stands for it.
+    whole = list({row.frame: row for row in sorted(rows, key=get_area)}.values())
+    area = np.quantile(list(map(get_area, whole)), MEASURED_QUANTILE, method="nearest")
+    seen = [row for row in whole if not row.interpolated] or whole
+    measured = min(seen, key=lambda row: abs(get_area(row) - area))
+    low, high = np.percentile([row.max_diameter_px or 0 for row in whole], [25, 75])
+    spread = round(float(high - low) / (measured.max_diameter_px or 1), 3)
+    largest = max(rows, key=get_area)
+    return Lesion(number, frames, largest, measured, spread if len(frames) > 1 else None)

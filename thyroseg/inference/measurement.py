@@ -22,6 +22,7 @@ class Ruler(NamedTuple):
     aspect: float
     """Both as a `Frame` has them."""
     given: Spacing | None
+    is_video: bool = False
 
     def at(self, x: float, y: float) -> PixelSize | None:
         """The file's own calibration, where it has one that agrees with itself, else the user's."""
@@ -31,7 +32,11 @@ class Ruler(NamedTuple):
             return None
         across, down = self.given
         # One number cannot hold for both sides of a pixel that the file says is oblong.
-        return PixelSize(Spacing(across, down * self.aspect if down == across else down), "given")
+        if across == down and self.is_video:
+            across = down / self.aspect
+        elif across == down:
+            down = across * self.aspect
+        return PixelSize(Spacing(across, down), "given")
 
 
 def measure(nodule: Nodule, ruler: Ruler) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from thyroseg.scans.box import Box
 from thyroseg.scans.colour import OVERLAID
 
 LOW_AGREEMENT = 0.8
+DAMAGED = "not measured: the frame is damaged"
 
 
 class Pane(NamedTuple):
@@ -39,10 +40,16 @@ class FrameOutlines:
     """Pane by pane, largest first."""
     is_box_only: bool = field(repr=False, default=False)
     """Whether the model looked in a user's box alone, which says nothing of the other panes."""
+    shot: int = field(repr=False, default=1)
+    """No lesion goes on from one shot of a loop to the next."""
+    is_interpolated: bool = field(repr=False, default=False)
+    is_damaged: bool = field(repr=False, default=False)
 
     @property
     def has_mask(self) -> bool:
-        """Not where colour covers every pane, as an empty mask would say "no nodule"."""
+        """Not under colour or in a damaged frame, as an empty mask would say "no nodule"."""
+        if self.is_damaged:
+            return False
         return not self.panes or any(pane.is_measured for pane in self.panes)
 
     @cached_property
@@ -61,7 +68,7 @@ class FrameOutlines:
         ]
         if self.is_box_only:
             return [row for row in rows if row.nodule]
-        return rows or [replace(blank, note="no scan found")]
+        return rows or [replace(blank, note=DAMAGED if self.is_damaged else "no scan found")]
 
     @property
     def nodules(self) -> list[Row]:
@@ -111,6 +118,7 @@ class FrameOutlines:
         if pane.agreement is not None:
             review = "the ensemble's members disagree" if pane.agreement < LOW_AGREEMENT else None
             blank = replace(blank, agreement=round(pane.agreement, 3), review=review)
+        blank = replace(blank, interpolated="yes" if self.is_interpolated else None)
         rows = [
             replace(
                 blank,
@@ -118,6 +126,7 @@ class FrameOutlines:
                 lesion=nodule.lesion,
                 confidence=nodule.confidence,
                 corrected=nodule.corrected,
+                interpolated=None if nodule.corrected else blank.interpolated,
                 model=nodule.model,
                 **measure(nodule, self.ruler),
             )

@@ -1,29 +1,25 @@
 """The folder that `predict` writes to. It replaces only its own files, and only untouched ones."""
 
-import os
 import shutil
-import sys
 import threading
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from functools import partial
-from itertools import count
 from pathlib import Path
-from typing import IO
-from uuid import uuid4
 
 from filelock import FileLock
 
-from thyroseg.common.atomic import atomic_file
-from thyroseg.common.errors import UserError, printable
-from thyroseg.common.spreadsheets import csv_header, padded
-from thyroseg.inference.formats.coco import write_coco
-from thyroseg.inference.journal import Entry, Journal, digest_of
-from thyroseg.inference.lesions import LESION_COLUMNS
-from thyroseg.inference.rows import COLUMNS
+from thyroseg.common.errors import UserError
+from thyroseg.inference.folder_tables import (
+    COCO,
+    LESIONS,
+    NODULES,
+    find_table,
+    mark_outdated,
+    write_tables,
+)
+from thyroseg.inference.journal import Entry, Journal, digest_of, digest_of_bytes
 from thyroseg.scans.listing import FORMAT_FOLDERS, JOURNAL, PICTURES, files_under, without_extension
 
-NODULES, LESIONS, COCO = "nodules.csv", "lesions.csv", "coco.json"
 LOCK, DRAFTS = ".thyroseg-lock", ".thyroseg-drafts"
 
 
@@ -58,45 +54,62 @@ class OutputFolder:
         entry = self.journal.entries.get(stem)
         return list(entry.formats) if entry else []
 
-    def new_draft(self) -> Path:
+    def name_draft(self, name: str) -> Path:
         """Outputs wait here until their whole file is read, so that a failure changes nothing."""
-        return self.root / DRAFTS / uuid4().hex
+        return self.root / DRAFTS / digest_of_bytes(name.encode(errors="surrogateescape"))
 
-    def save(self, entry: Entry, drafts: dict[str, Path]) -> None:
-        for folder in {(self.root / name).parent for name in drafts}:
+    def save(self, entry: Entry) -> None:
+        """Once the journal has the entry, its drafts reach their places: now or in the next run."""
+        for folder in {(self.root / name).parent for name in entry.pictures}:
             folder.mkdir(parents=True, exist_ok=True)
-        for name, draft in drafts.items():
-            shutil.move(draft, self.root / name)
         with self._saving:
+            earlier = self.journal.entries.get(entry.stem)
+            if earlier and earlier.lines != entry.lines:
+                mark_outdated(self.root, self.journal)
             self.journal.add(entry)
+        for name in entry.pictures:
+            shutil.move(self.name_draft(name), self.root / name)
+        for name in earlier.pictures.keys() - entry.pictures.keys() if earlier else ():
+            (self.root / name).unlink(missing_ok=True)
 
-    def write_tables(self) -> None:
-        entries = sorted(self.journal.entries.values(), key=lambda entry: entry.place)
-        nodules = (padded(entry.lines, COLUMNS) for entry in entries)
-        lesions = (entry.lesion_lines for entry in entries)
-        self._replace(NODULES, partial(_write_csv, csv_header(COLUMNS), nodules))
-        self._replace(LESIONS, partial(_write_csv, csv_header(LESION_COLUMNS), lesions))
-        if any("coco" in entry.formats for entry in entries):
-            images = (image for entry in entries for image in entry.coco_images)
-            self._replace(COCO, partial(write_coco, images))
+    def finish_saves(self) -> None:
+        """Moves the drafts that a stopped save left behind, and drops all others."""
+        self.journal = Journal(self.root)
+        for stem in self.journal.unlisted:
+            earlier = self.journal.replaced.get(stem, {})
+            for name, digest in self.journal.entries[stem].pictures.items():
+                draft, target = self.name_draft(name), self.root / name
+                # Since then, the user may have deleted the folder or edited the file.
+                if not (draft.exists() and target.parent.exists() and digest_of(draft) == digest):
+                    continue
+                if not target.exists() or digest_of(target) == earlier.get(name):
+                    shutil.move(draft, target)
+        if (self.root / DRAFTS).exists():
+            shutil.rmtree(self.root / DRAFTS)
 
-    def _replace(self, name: str, write: Callable[[IO[bytes]], None]) -> None:
-        table = self.root / name
-        if table.exists() and digest_of(table) not in self.journal.tables:
-            names = (table.with_stem(f"{table.stem}.edited-{number}") for number in count(1))
-            kept = table.rename(next(name for name in names if not os.path.lexists(name)))
-            print(
-                printable(f"{table} had been changed, and is kept as {kept.name}"), file=sys.stderr
-            )
-        with atomic_file(table) as draft:
-            with draft.open("wb") as file:
-                write(file)
-            self.journal.add_table(digest_of(draft))
+    def forget_deleted(self) -> None:
+        """Takes out of the journal what the user has deleted, so that it is never written back."""
+        missing = {name for name in (NODULES, LESIONS, COCO) if not find_table(self.root, name)}
+        entries = list(self.journal.entries.values())
+        left = [kept for entry in entries if (kept := self._keep_what_is_left(entry, missing))]
+        if left != entries:
+            self.journal.rewrite(left)
 
-
-def _write_csv(header: str, lines: Iterable[str], file: IO[bytes]) -> None:
-    file.write(header.encode())
-    file.writelines(each.encode(errors="backslashreplace") for each in lines)
+    def _keep_what_is_left(self, entry: Entry, missing_tables: set[str]) -> Entry | None:
+        files = {name: each for name, each in entry.pictures.items() if (self.root / name).exists()}
+        is_new = entry.stem in self.journal.unlisted and entry.stem not in self.journal.replaced
+        deleted = set() if is_new else missing_tables
+        if not files and (entry.pictures or NODULES in deleted):
+            return None
+        formats = {name.partition("/")[0] for name in files}
+        formats |= set() if COCO in deleted else {"coco"}
+        return entry._replace(
+            pictures=files,
+            lines="" if NODULES in deleted else entry.lines,
+            lesion_lines="" if LESIONS in deleted else entry.lesion_lines,
+            formats=[kind for kind in entry.formats if kind in formats],
+            coco_images=[] if COCO in deleted else entry.coco_images,
+        )
 
 
 @contextmanager
@@ -114,13 +127,15 @@ def opened(root: Path, formats: Collection[str]) -> Iterator[OutputFolder]:
     with FileLock(root / LOCK):
         _keep_out_of_git(root, folders, tables)
         (root / JOURNAL).touch()
-        (root / DRAFTS).mkdir(exist_ok=True)
         folder = OutputFolder(root)
+        folder.finish_saves()
+        folder.forget_deleted()
+        (root / DRAFTS).mkdir()
         try:
             yield folder
         finally:
-            shutil.rmtree(root / DRAFTS)
-            folder.write_tables()
+            folder.finish_saves()
+            write_tables(root, folder.journal)
 
 
 def _keep_out_of_git(root: Path, folders: list[str], tables: list[str]) -> None:
@@ -129,10 +144,14 @@ def _keep_out_of_git(root: Path, folders: list[str], tables: list[str]) -> None:
     had = file.read_bytes().splitlines() if file.exists() else []
     wanted = [
         *(f"/{folder}/" for folder in folders),
-        *(f"/{name}" for table in tables for name in (table, table.replace(".", ".edited-*."))),
+        *(f"/{name}" for table in tables for name in _list_names(table)),
         "/.thyroseg-*",
         *([] if had else ["/.gitignore"]),
     ]
     if missing := [line for line in wanted if line.encode() not in had]:
         with file.open("a", newline="\n") as rules:
             rules.write("\n".join(["", "# Written by thyroseg predict.", *missing, ""]))
+
+
+def _list_names(table: str) -> list[str]:
+    return [table.replace(".", middle) for middle in (".", ".edited-*.", ".outdated.")]

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from thyroseg.inference.frame_prediction import FramePrediction
-from thyroseg.scans.area import tissue_alone
+from thyroseg.scans.wiping import tissue_alone
 
 OUTLINE_BGR = (0, 176, 255)
 

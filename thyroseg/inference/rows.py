@@ -34,6 +34,8 @@ class Row:
     corrected: str | None = None
     agreement: float | None = None
     review: str | None = None
+    interpolated: str | None = None
+    """It is "yes" in a frame that the network did not see itself."""
 
 
 COLUMNS = tuple(field.name for field in fields(Row))

@@ -14,6 +14,7 @@ from thyroseg.evaluation.folder_scores import FolderScores, revisit
 from thyroseg.evaluation.summary import SCAN_COLUMNS, scan_cells
 from thyroseg.scans.area import ScanArea
 from thyroseg.scans.shapes import outlines_of
+from thyroseg.scans.wiping import tissue_alone
 
 WORST = 12
 COLUMNS = ("file", "frame", "pane", "id", "group", "model", *SCAN_COLUMNS, "agreement", "overlay")
@@ -56,7 +57,9 @@ def _draw_the_worst(scores: FolderScores, model: Model, out: Path) -> dict[str, 
     def draw(name: str, labelled: LabelledFrame, area: ScanArea) -> None:
         predicted = model.segment(labelled.frame.grey, area.box).mask
         masks = {TRUTH_BGR: area.box.of(labelled.mask), PREDICTED_BGR: area.box.of(predicted)}
-        picture = _overlay(area.without_text(labelled.frame.grey), masks, dices[name])
+        picture = _overlay(
+            area.box.of(tissue_alone(labelled.frame.grey, [area])), masks, dices[name]
+        )
         (out / names[name]).write_bytes(cv2.imencode(".jpg", picture)[1].tobytes())
 
     revisit(scores.root, worst, scores.labels, draw)

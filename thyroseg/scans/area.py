@@ -1,8 +1,7 @@
 """Finds one ultrasound picture inside a scanner frame with margins, text and scales."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 from typing import Self
@@ -15,8 +14,6 @@ from thyroseg.scans.tissue import THINNEST_TISSUE, tissue_patches
 
 SEARCH_SIDE = 1024
 SMALLEST_SIDE = 24
-# A median over 9 x 9 of every fourth pixel leaves nothing of a letter.
-WIPE_STRIDE, WIPE_WINDOW = 4, 9
 
 
 @dataclass(frozen=True)
@@ -24,6 +21,10 @@ class ScanArea:
     box: Box
     patches: tuple[np.ndarray, ...]
     """Outlines of the tissue, each (N, 2) as x, y in the frame. Text lies outside them."""
+    panels: tuple[Box, ...] = ()
+    """Boxes with writing in them that the scanner has drawn over the tissue."""
+    far_field: int = 0
+    """Rows under the box with echoes too faint to be a patch. They are shown, and not measured."""
 
     @classmethod
     def filling(cls, box: Box) -> Self:
@@ -31,43 +32,52 @@ class ScanArea:
         return cls(box, (corners.reshape(-1, 2),))
 
     @property
+    def field(self) -> Box:
+        """The field of view."""
+        return self.box._replace(bottom=self.box.bottom + self.far_field)
+
+    @property
     def hull(self) -> np.ndarray:
         return cv2.convexHull(np.concatenate(self.patches)).reshape(-1, 2)
 
     def moved(self, right: int, down: int) -> Self:
-        patches = tuple(patch + np.array([right, down], np.int32) for patch in self.patches)
-        return type(self)(self.box.moved(right, down), patches)
+        return replace(
+            self,
+            box=self.box.moved(right, down),
+            patches=tuple(patch + np.array([right, down], np.int32) for patch in self.patches),
+            panels=tuple(panel.moved(right, down) for panel in self.panels),
+        )
 
     @cached_property
     def tissue(self) -> np.ndarray:
-        """In the box: each patch from its top to its bottom, with any cyst or caliper between."""
-        tissue = np.zeros((self.box.height, self.box.width), bool)
-        rows, corner = np.arange(self.box.height)[:, None], (-self.box.left, -self.box.top)
+        """In the field: each patch from its top to its bottom, with any cyst or caliper between."""
+        tissue = np.zeros((self.field.height, self.field.width), bool)
+        rows = np.arange(self.field.height)[:, None]
         for patch in self.patches:
-            filled = cv2.fillPoly(np.zeros(tissue.shape, np.uint8), [patch], (1,), offset=corner)
+            filled = self._fill(patch)
             top, bottom = filled.argmax(0), len(filled) - filled[::-1].argmax(0)
             tissue |= (rows >= top) & (rows < bottom) & filled.any(0)
-        return tissue
+        return self._clear_panels(tissue)
 
-    def without_text(self, grey: np.ndarray) -> np.ndarray:
-        """The box's pixels. Outside the tissue only broad shades are left, such as a shadow's."""
-        scan = self.box.of(grey)
-        stride = WIPE_STRIDE * search_step(grey)
-        if self.tissue.all():
-            return scan
-        # Mirrored, as a repeated border would fill the window with any letter that it cuts.
-        coarse = np.pad(scan[::stride, ::stride], WIPE_WINDOW, mode="reflect")
-        inner = slice(WIPE_WINDOW, -WIPE_WINDOW)
-        shades = cv2.medianBlur(coarse, WIPE_WINDOW)[inner, inner]
-        return cv2.copyTo(scan, self.tissue.view(np.uint8), cv2.resize(shades, scan.shape[::-1]))
+    @cached_property
+    def beam(self) -> np.ndarray:
+        """In the field: all that lies among the patches or under them, however dark."""
+        if not self.patches:
+            return np.ones((self.field.height, self.field.width), bool)
+        # The thin layers of the skin lie just above the patches.
+        top = self.hull - np.array([0, THINNEST_TISSUE], np.int32)
+        return self._clear_panels(np.logical_or.accumulate(self._fill(top)))
 
+    def _fill(self, outline: np.ndarray) -> np.ndarray:
+        blank = np.zeros((self.field.height, self.field.width), np.uint8)
+        corner = -self.box.left, -self.box.top
+        return cv2.fillPoly(blank, [outline], (1,), offset=corner).view(bool)
 
-def tissue_alone(grey: np.ndarray, areas: Iterable[ScanArea]) -> np.ndarray:
-    """The frame, black outside the areas and without the text in them."""
-    blanked = np.zeros_like(grey)
-    for area in areas:
-        area.box.of(blanked)[:] = area.without_text(grey)
-    return blanked
+    def _clear_panels(self, mask: np.ndarray) -> np.ndarray:
+        for panel in (panel.overlap(self.field) for panel in self.panels):
+            if panel.area:
+                panel.moved(-self.box.left, -self.box.top).of(mask)[:] = False
+        return mask
 
 
 def search_step(grey: np.ndarray) -> int:

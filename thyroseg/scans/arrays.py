@@ -6,13 +6,13 @@ import numpy as np
 from PIL import Image
 
 from thyroseg.scans.depth import GreyScale
-from thyroseg.scans.frame import Frame, UnreadableScan, refuse_if_too_large, spread_over
+from thyroseg.scans.frame import Frame, UnreadableScan, refuse_if_too_large
 
 # Grey, RGB or RGBA. No scan is so narrow, so such a last axis is never its width.
 CHANNELS = (1, 3, 4)
 
 
-def array_frames(array: np.ndarray, most: int | None) -> Iterator[Frame]:
+def array_frames(array: np.ndarray) -> Iterator[Frame]:
     has_channels = array.ndim > 2 and array.shape[-1] in CHANNELS
     pixels = array[..., :3] if has_channels else array[..., None]
     if pixels.ndim not in (3, 4) or not pixels.size:
@@ -27,8 +27,7 @@ def array_frames(array: np.ndarray, most: int | None) -> Iterator[Frame]:
     if array.dtype.kind == "f" and pages.min() < 0:
         raise UnreadableScan("the array holds negative floats; give the scan before normalising it")
     scale = None if array.dtype == np.uint8 else GreyScale.of(pages)
-    for index in spread_over(len(pages), most):
-        page = pages[index]
+    for index, page in enumerate(pages):
         # A copy, so that the caller may fill its array with the next frame.
         shown = np.array(scale.applied(page) if scale else page, order="C")
         colour = shown if shown.shape[-1] == 3 else None

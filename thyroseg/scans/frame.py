@@ -1,6 +1,6 @@
 """What every reader gives: 8-bit grey pixels and, where the file has it, their size in mm."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -17,6 +17,10 @@ PLACEHOLDERS_MM = (1, 25.4 / 72, 25.4 / 96)
 
 class UnreadableScan(UserError):
     """The cause alone: the caller knows the file's name."""
+
+
+class DamagedScan(UnreadableScan):
+    """Its bytes are cut off, or are not what its format allows."""
 
 
 class NotAScan(UnreadableScan):
@@ -55,6 +59,12 @@ class Frame:
     """A pixel's height over its width, for where there is no calibration."""
     patient: str | None = None
     """A hash of the patient's id."""
+    is_video: bool = False
+    """A player keeps a video's rows, and stretches its oblong pixels across."""
+    is_damaged: bool = False
+    """Whether this one frame of a loop could not be decoded. It is then black."""
+    shot: int = 1
+    """Counts the cuts in its loop, once they have been found."""
 
 
 def calibration_at(calibration: Iterable[Calibration], x: float, y: float) -> Calibration | None:
@@ -62,13 +72,6 @@ def calibration_at(calibration: Iterable[Calibration], x: float, y: float) -> Ca
     found = [each for each in calibration if each.box.has_point(x, y)]
     agree = found and np.allclose([each.spacing for each in found], found[0].spacing, rtol=1e-3)
     return found[0] if agree else None
-
-
-def spread_over(count: int, most: int | None) -> Sequence[int]:
-    """The indices of all frames, or of `most` that lie evenly among them."""
-    if most is None or count <= most:
-        return range(count)
-    return [(2 * place + 1) * count // (2 * most) for place in range(most)]
 
 
 def refuse_if_too_large(width: int, height: int) -> None:

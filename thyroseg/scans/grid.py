@@ -1,6 +1,7 @@
 """To and from the model's square grid. Training, evaluation and prediction all come this way."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -26,22 +27,35 @@ class ModelInput:
 
 
 @dataclass(frozen=True)
-class Segmentation:
-    mask: np.ndarray
-    """On the frame's own grid."""
+class ProbabilityMap:
+    """Kept on the model's grid, as a long loop's would fill the memory on the frames' own."""
+
     on_model_grid: np.ndarray
-    box: Box | None
-    """The part of the frame that the model saw."""
+    source: ModelInput
     agreement: float | None = None
     """Of an ensemble: the mean Dice between each two of its members."""
 
     @property
-    def probability(self) -> np.ndarray:
-        """On the frame's own grid. Made when asked for, as a long loop's would fill the memory."""
-        whole = Box.covering(self.mask)
-        if not self.box:
-            return np.zeros(self.mask.shape, np.float32)
-        return _part_of(_stretched_to(self.box, self.on_model_grid), self.box, whole)
+    def on_frame(self) -> np.ndarray:
+        """It is 0 outside the part that the model saw."""
+        (height, width), box = self.source.frame_shape, self.source.box
+        if not self.source.area:
+            return np.zeros((height, width), np.float32)
+        stretched = cv2.resize(self.on_model_grid, (box.width, box.height))
+        whole = Box(0, 0, width, height)
+        return stretched if box == whole else cut_out(stretched, whole.moved(-box.left, -box.top))
+
+    def blend(self, other: "ProbabilityMap", share: float) -> "ProbabilityMap":
+        """Mixes in that share of another map of the same pane."""
+        mixed = cv2.addWeighted(self.on_model_grid, 1 - share, other.on_model_grid, share, 0)
+        return replace(self if share < 0.5 else other, on_model_grid=mixed)
+
+
+class Segmentation(NamedTuple):
+    """Both are on the frame's own grid."""
+
+    mask: np.ndarray
+    probability: np.ndarray
 
 
 def to_model_input(grey: np.ndarray, size: int, box: Box | None = None) -> ModelInput:
@@ -64,10 +78,9 @@ def to_mask(
     A box holds one nodule, so there only the largest patch stays.
     """
     mask = np.zeros(source.frame_shape, bool)
-    if not source.area:
-        return Segmentation(mask, probability, None)
+    on_frame = ProbabilityMap(probability, source).on_frame
     shown = source.box.overlap(Box.covering(mask))
-    inside = _part_of(_stretched_to(source.box, probability) > threshold, source.box, shown)
+    inside = shown.of(on_frame) > threshold
     if (marked := Box.bounding(inside)).area:
         _, labels, stats, _ = cv2.connectedComponentsWithStats(marked.of(inside).view(np.uint8))
         areas = np.r_[0, stats[1:, cv2.CC_STAT_AREA]]
@@ -75,13 +88,4 @@ def to_mask(
         if source.is_boxed:
             kept &= np.arange(len(areas)) == areas.argmax()
         marked.of(shown.of(mask))[:] = kept.take(np.asarray(labels, np.int32))
-    return Segmentation(mask, probability, source.box)
-
-
-def _part_of(pixels: np.ndarray, place: Box, wanted: Box) -> np.ndarray:
-    """`pixels` fill `place`. Both boxes are in the frame."""
-    return pixels if wanted == place else cut_out(pixels, wanted.moved(-place.left, -place.top))
-
-
-def _stretched_to(box: Box, probability: np.ndarray) -> np.ndarray:
-    return cv2.resize(probability, (box.width, box.height), interpolation=cv2.INTER_LINEAR)
+    return Segmentation(mask, on_frame)

@@ -28,12 +28,6 @@ def signs_in(grey: np.ndarray, area: ScanArea) -> np.ndarray:
     return _signs(area.box.of(grey), area.box.of(_within_hull(grey, area)))
 
 
-def show_one_view(one: np.ndarray, other: np.ndarray, area: ScanArea) -> bool:
-    """Of two frames of one size, whether the probe has hardly moved between them."""
-    ours, theirs = (signs_in(grey, area).ravel() for grey in (one, other))
-    return bool(ours @ theirs >= THRESHOLD * np.linalg.norm(ours) * np.linalg.norm(theirs))
-
-
 def similar_pairs(signatures: Sequence[bytes]) -> Iterator[tuple[int, int, float]]:
     """Two indices, the lower first, and the cosine between their closer views."""
 

@@ -7,7 +7,8 @@ from pathlib import Path, PurePath
 
 EXTENSIONS = {
     *(".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".bmp", ".tif", ".tiff", ".dcm", ".dicom"),
-    *(".mp4", ".m4v", ".mov", ".avi", ".nii", ".nrrd"),
+    *(".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".wmv", ".asf", ".mpg", ".mpeg", ".gif"),
+    *(".flv", ".ogv", ".mts", ".m2ts", ".3gp", ".mxf", ".nii", ".nrrd"),
 }
 LITTER = {"thumbs.db", "desktop.ini", "dicomdir", "__macosx", "@eadir", "icon\r"}
 # `predict` keeps its journal beside its folders of pictures.

@@ -1,46 +1,114 @@
-"""One scan area for all of a loop's frames. Found anew in each, it would jump with the tissue."""
+"""Parts a loop into shots, and finds one scan area for each.
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+A shot is the frames between two cuts. Found anew in each frame, its area would jump about.
+"""
+
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
 from thyroseg.scans.area import ScanArea
+from thyroseg.scans.box import Box
 from thyroseg.scans.colour import overlaid_panes
+from thyroseg.scans.cuts import Screen
 from thyroseg.scans.frame import Frame
-from thyroseg.scans.panes import find_panes
+from thyroseg.scans.given_layout import GivenLayout
 
 SAMPLED_FRAMES = 6
 FAINTEST_ECHO = 8
-Reader = Callable[[int | None], Iterator[Frame]]
-"""Gives a source's frames: all of them for None, or a sample of at most so many."""
+# Pixels by which the found edges of one picture differ from frame to frame.
+SAME_EDGE = 8
 
 
-def frames_with_panes(read: Reader) -> Iterator[tuple[Frame, list[ScanArea]]]:
-    sample = list(read(SAMPLED_FRAMES))
-    shared, shapes = _usual_panes(sample), {frame.grey.shape for frame in sample}
-    for frame in sample if len(sample) == sample[0].count else read(None):
-        if frame.count == 1:
-            yield frame, shared
-        elif shared and shapes == {frame.grey.shape}:
-            yield frame, shared if any(_shows_echoes(frame, pane) for pane in shared) else []
-        else:  # A TIFF's pages may differ in size, and a sample may hold blank frames alone.
-            yield frame, find_panes(frame.grey, frame.views)
+class Sample(NamedTuple):
+    """The panes that were found in one frame."""
+
+    panes: list[ScanArea]
+    shape: tuple[int, ...]
+    is_plain: bool
+    """False where there is colour, which passes for tissue, and the edge of its box for a seam."""
+
+    def has_layout_of(self, other: "Sample") -> bool:
+        """Leaves out the depth, since a probe in the air shows only the top of its picture."""
+        ours, theirs = ([pane.box[:3] for pane in each.panes] for each in (self, other))
+        is_alike = self.shape == other.shape and len(ours) == len(theirs)
+        return is_alike and np.allclose(ours, theirs, rtol=0, atol=SAME_EDGE)
 
 
-def _usual_panes(sample: Sequence[Frame]) -> list[ScanArea]:
-    """Those of the frame that shows most tissue, among the frames with the usual number."""
-    found = [(frame, find_panes(frame.grey, frame.views)) for frame in sample]
-    if len(found) == 1:
-        return found[0][1]
-    votes = Counter(len(panes) for _, panes in found)
+@dataclass
+class Shot:
+    first: int
+    last: int
+    opening: Sample
+    samples: list[Sample] = field(default_factory=list)
 
-    def rank(frame: Frame, panes: list[ScanArea]) -> tuple[bool, bool, int, int]:
-        # Colour passes for tissue, and the edge of its box for a seam.
-        is_plain = not any(overlaid_panes(frame, panes))
-        return bool(panes), is_plain, votes[len(panes)], sum(pane.box.area for pane in panes)
 
-    return max(found, key=lambda each: rank(*each))[1]
+def frames_with_panes(
+    read: Callable[[], Iterator[Frame]], layout: GivenLayout | None = None
+) -> Iterator[tuple[Frame, list[ScanArea]]]:
+    """Yields each frame, with its shot's number set, and its panes. A loop is read twice."""
+    layout, frames = layout or GivenLayout(), read()
+    first = next(frames)
+    if first.count == 1:
+        for frame in chain([first], frames):
+            yield replace(frame, shot=frame.number), layout.find_panes(frame)
+        return
+    shots = _find_shots(chain([first], frames), layout)
+    samples = [sample for shot in shots for sample in shot.samples]
+    number, panes = 0, list[ScanArea]()
+    for frame in read():
+        if shots and frame.number == shots[0].first:
+            number, panes = number + 1, _choose_panes(shots.popleft(), samples)
+        is_shown = not frame.is_damaged and any(_shows_echoes(frame, pane) for pane in panes)
+        yield replace(frame, shot=number), panes if is_shown else []
+
+
+def _find_shots(frames: Iterable[Frame], layout: GivenLayout) -> deque[Shot]:
+    def take_sample(frame: Frame) -> Sample:
+        panes = layout.find_panes(frame)
+        return Sample(panes, frame.grey.shape, not any(overlaid_panes(frame, panes)))
+
+    shots, boxes, before = deque[Shot](), list[Box](), None
+    for frame in (each for each in frames if not each.is_damaged):
+        screen = Screen.of(frame.grey, boxes)
+        if not before or screen.is_cut_from(before):
+            shots.append(Shot(frame.number, frame.number, take_sample(frame)))
+            boxes = [pane.box for pane in shots[-1].opening.panes]
+            screen = Screen.of(frame.grey, boxes)
+        shot, before = shots[-1], screen
+        shot.last = frame.number
+        if _is_sampled(frame):
+            shot.samples.append(shot.opening if shot.first == shot.last else take_sample(frame))
+    return shots
+
+
+def _is_sampled(frame: Frame) -> bool:
+    """Picks frames that lie evenly over the loop."""
+    places = range(1, 2 * SAMPLED_FRAMES, 2)
+    return frame.number - 1 in (place * frame.count // (2 * SAMPLED_FRAMES) for place in places)
+
+
+def _choose_panes(shot: Shot, of_the_loop: Sequence[Sample]) -> list[ScanArea]:
+    """A shot of one frame is a still in a stack, and gets what it would alone."""
+    if shot.first == shot.last:
+        return shot.opening.panes
+    own = _choose_sample(shot.samples or [shot.opening])
+    return _choose_sample([own, *filter(own.has_layout_of, of_the_loop)]).panes
+
+
+def _choose_sample(samples: Sequence[Sample]) -> Sample:
+    """Takes the one that shows most tissue, among those with the usual number of panes."""
+    votes = Counter(len(sample.panes) for sample in samples)
+
+    def rank(sample: Sample) -> tuple[bool, bool, int, int]:
+        panes = sample.panes
+        return bool(panes), sample.is_plain, votes[len(panes)], sum(p.box.area for p in panes)
+
+    return max(samples, key=rank)
 
 
 def _shows_echoes(frame: Frame, pane: ScanArea) -> bool:

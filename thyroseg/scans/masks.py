@@ -18,13 +18,17 @@ WIDER_THAN_RINGING = 25
 DASH_GAP, SMALLEST_OUTLINE = 7, 150
 
 
-def read_mask(path: Path) -> np.ndarray:
-    """True on the nodule, from a mask saved as 0/1, 0/255, in one colour, or as JPEG."""
+def read_mask(path: Path, is_predicted: bool = False) -> np.ndarray:
+    """True on the nodule, from a mask saved as 0/1, 0/255, in one colour, or as JPEG.
+
+    A prediction may have any shape. An odd one is a bad prediction, and earns its score.
+    """
     levels = read_still(path, as_mask=True)
     try:
         refuse_a_scan(levels)
         mask = _the_one_label(levels)
-        refuse_odd_shapes(mask)
+        if not is_predicted:
+            refuse_odd_shapes(mask)
     except UnreadableScan as cause:
         raise UserError(f"{path}: {cause}") from None
     return mask

@@ -70,8 +70,12 @@ def _grey(rgb: np.ndarray) -> np.ndarray:
 
 def _on_black(grey: np.ndarray) -> np.ndarray:
     """Turns black on white round."""
+    return 255 - grey if is_black_on_white(grey) else grey
+
+
+def is_black_on_white(grey: np.ndarray) -> bool:
     is_white = border_of(grey) > 255 - RINGING
-    return 255 - grey if is_white.mean() >= BACKGROUND_SHARE and grey.min() < 128 else grey
+    return bool(is_white.mean() >= BACKGROUND_SHARE and grey.min() < 128)
 
 
 def _index_0_is_background(indices: np.ndarray, rgb: np.ndarray) -> bool:

@@ -1,19 +1,28 @@
 """Splits a frame into its ultrasound pictures: one as a rule, and two in a dual view."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from thyroseg.scans.area import ScanArea, area_of, box_around, find_patches, search_step
 from thyroseg.scans.box import Box
-from thyroseg.scans.seams import TALL, level_seam, starts_abruptly, upright_seam
+from thyroseg.scans.lettering import WIDEST_STROKE, find_panels, find_words
+from thyroseg.scans.seams import TALL, is_cyst_floor, level_seam, starts_abruptly, upright_seam
+from thyroseg.scans.tissue import NEAR_BLACK, is_rough
 
 SMALLEST_PANE = 64
 # A thumbnail is under half as wide as the main picture, and narrower than this in a usual frame.
 WIDEST_THUMBNAIL, USUAL_HEIGHT = 240, 720
 MOST_CUTS = 3
 PAPER = 185
+# A form that hides more of the tissue than this leaves nothing to measure.
+MOST_HIDDEN = 0.25
+# Of a row. With less, it is the margin.
+LEAST_ECHOES = 0.05
+# A row with more pixels above this level is a panel's or another picture's, and no far field.
+BRIGHT, MOST_BRIGHT = 100, 0.1
 
 
 def find_panes(grey: np.ndarray, views: Sequence[Box] = ()) -> list[ScanArea]:
@@ -21,8 +30,38 @@ def find_panes(grey: np.ndarray, views: Sequence[Box] = ()) -> list[ScanArea]:
     panes = [pane for view in views or [Box.covering(grey)] for pane in _within(view, grey)]
     # A scanned page has a grain too, but no scan is bright nearly all over.
     panes = [pane for pane in panes if np.percentile(pane.box.of(grey)[::8, ::8], 25) < PAPER]
+    panes = [_with_panels(pane, grey) for pane in panes]
+    panes = [pane for pane in panes if not _is_behind_a_form(pane, grey)]
     widest = max((pane.box.width for pane in panes), default=0)
-    return [pane for pane in panes if views or pane.box.width >= _narrowest_pane(widest, grey)]
+    panes = [pane for pane in panes if views or pane.box.width >= _narrowest_pane(widest, grey)]
+    return [replace(pane, far_field=_measure_far_field(pane, panes, grey)) for pane in panes]
+
+
+def _measure_far_field(pane: ScanArea, panes: list[ScanArea], grey: np.ndarray) -> int:
+    """Counts the rows to the last faint echo, short of any print, bright picture or other pane."""
+    tops = [other.box.top for other in panes if other.box.top >= pane.box.bottom]
+    under = pane.box._replace(top=pane.box.bottom, bottom=min(tops, default=len(grey))).of(grey)
+    if not under.size:
+        return 0
+    step = search_step(grey)
+    words = find_words(under, np.ones(under.shape, bool), step)
+    is_drawn = words.any(1) | ((under > BRIGHT).mean(1) > MOST_BRIGHT)
+    clear = int(np.argmax([*is_drawn, True]))
+    clear -= WIDEST_STROKE * step if clear < len(under) else 0
+    echoes = np.flatnonzero(is_rough(under).mean(1)[: max(clear, 0)] > LEAST_ECHOES)
+    return int(echoes[-1]) + 1 if echoes.size else 0
+
+
+def _with_panels(pane: ScanArea, grey: np.ndarray) -> ScanArea:
+    panels = find_panels(pane.box.of(grey))
+    return replace(pane, panels=tuple(panel.moved(*pane.box[:2]) for panel in panels))
+
+
+def _is_behind_a_form(pane: ScanArea, grey: np.ndarray) -> bool:
+    """A black panel may be a shadow or a cyst with a label on it."""
+    panels = [panel.overlap(pane.box) for panel in pane.panels]
+    hidden = sum(panel.area for panel in panels if np.median(panel.of(grey)) > NEAR_BLACK)
+    return hidden > MOST_HIDDEN * pane.box.area
 
 
 def _narrowest_pane(widest: int, grey: np.ndarray) -> float:
@@ -60,8 +99,9 @@ def _halves(grey: np.ndarray, patches: list[np.ndarray], step: int) -> tuple[Box
     if x := _upright_gap(boxes, grey) or x:
         return whole._replace(right=x), whole._replace(left=x)
     # Empty rows may lie within the upper picture, so here a seam is the surer sign.
-    if y := seam(level_seam, extent.top, extent.height) or _level_gap(boxes, grey):
-        return whole._replace(bottom=y), whole._replace(top=y)
+    for y in (seam(level_seam, extent.top, extent.height), _level_gap(boxes, grey)):
+        if y and not is_cyst_floor(tissue, (y - extent.top) // step):
+            return whole._replace(bottom=y), whole._replace(top=y)
     return None
 
 

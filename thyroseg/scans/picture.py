@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache, lru_cache, partial
 from typing import BinaryIO
 
@@ -9,49 +10,55 @@ import cv2
 import numpy as np
 from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
 
+from thyroseg.scans.damage import naming_damage
 from thyroseg.scans.depth import GreyScale
-from thyroseg.scans.frame import TOO_LARGE, Frame, UnreadableScan, refuse_if_too_large, spread_over
+from thyroseg.scans.frame import TOO_LARGE, DamagedScan, Frame, UnreadableScan, refuse_if_too_large
 from thyroseg.scans.paint import painted_levels
 
 SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff", b"BM", b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 FORMATS = ("PNG", "JPEG", "BMP", "TIFF")
 WHITE_IS_ZERO = 0
+DAMAGED = "the picture is cut off or damaged"
 
 # Whatever Pillow warns of either does no harm or is refused below with its own message.
 warnings.filterwarnings("ignore", module=r"PIL\.")
 
 
-def picture_frames(file: BinaryIO, as_mask: bool, most: int | None) -> Iterator[Frame]:
-    """Frames are upright, as a viewer shows them. Only a TIFF has more than one."""
+def picture_frames(file: BinaryIO, as_mask: bool) -> Iterator[Frame]:
+    """Yields the frames upright, as a viewer shows them. A TIFF or a PNG may have several."""
+    with naming_damage(DAMAGED), _open(file) as image:
+        count = getattr(image, "n_frames", 1) if image.format in ("TIFF", "PNG") else 1
+        # Deep pages are read twice, first for their scale, unless there is only one.
+        page_at = lru_cache(1)(partial(_page, image, file))
+
+        @cache
+        def scale() -> GreyScale:
+            pages = map(page_at, range(count))
+            return GreyScale.of((p for p in pages if isinstance(p, np.ndarray)), as_mask)
+
+        for index in range(count):
+            page = page_at(index)
+            if isinstance(page, np.ndarray):
+                inverted = _white_is_zero(image)
+                pixels = scale().applied(page)
+                page = Image.fromarray(255 - pixels if inverted else pixels)
+            grey, colour = painted_levels(page) if as_mask else _grey_and_colour(page)
+            yield Frame(grey, number=index + 1, count=count, colour=colour)
+
+
+@contextmanager
+def _open(file: BinaryIO) -> Iterator[ImageFile.ImageFile]:
     try:
         with Image.open(file, formats=FORMATS) as image:
-            count = getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
-
-            indices = spread_over(count, most)
-            # Deep pages are read twice, first for their scale, unless there is only one.
-            page_at = lru_cache(1)(partial(_page, image, file))
-
-            @cache
-            def scale() -> GreyScale:
-                pages = map(page_at, indices)
-                return GreyScale.of((p for p in pages if isinstance(p, np.ndarray)), as_mask)
-
-            for index in indices:
-                page = page_at(index)
-                if isinstance(page, np.ndarray):
-                    inverted = _white_is_zero(image)
-                    pixels = scale().applied(page)
-                    page = Image.fromarray(255 - pixels if inverted else pixels)
-                grey, colour = painted_levels(page) if as_mask else _grey_and_colour(page)
-                yield Frame(grey, number=index + 1, count=count, colour=colour)
-    except UnreadableScan:
-        raise
+            yield image
     except Image.DecompressionBombError:
         raise UnreadableScan(f"the picture is {TOO_LARGE}") from None
     except UnidentifiedImageError:
-        raise UnreadableScan("the picture's header is cut off or damaged") from None
-    except Exception:  # Decoders raise many types on damaged data.
-        raise UnreadableScan("the picture is cut off or damaged") from None
+        raise DamagedScan("the picture's header is cut off or damaged") from None
+    except TypeError as error:
+        if str(error) != "Missing dimensions":  # Pillow's words for a TIFF page that is cut off.
+            raise
+        raise DamagedScan(DAMAGED) from None
 
 
 def _page(image: ImageFile.ImageFile, file: BinaryIO, index: int) -> Image.Image | np.ndarray:

@@ -15,6 +15,8 @@ NARROWEST_SHARE = 0.2
 WIDE, TALL = 1.6, 1.5
 END_TO_END = 0.92
 ALONE = 2.5
+# The grey levels that a cyst's fluid spans, and the rows by which its floor sags.
+FLUID, LEAST_SAG = 6, 4
 
 
 class Jumps(NamedTuple):
@@ -79,6 +81,32 @@ def starts_abruptly(grey: np.ndarray) -> bool:
     at_once = onset[:2].max(0) > np.maximum(0.6 * onset.max(0), grey[0, columns] + 20.0)
     lasts = np.median(onset, axis=0) > grey[0, columns] + 12.0
     return bool((at_once & lasts).sum() > 0.4 * len(columns))
+
+
+def is_cyst_floor(grey: np.ndarray, line: int) -> bool:
+    """Tells whether the edge at that row is the floor of a wide cyst, and no second picture's top.
+
+    Both are sharp and lie under empty rows. A picture's top is level, or a fan's, which falls
+    away to both sides. A floor is one smooth bowl.
+    """
+    reach = len(grey) // 4
+    band = cv2.blur(grey[max(line - reach, 0) : line + reach], (5, 3))
+    above = band[: min(line, reach)]
+    is_fluid = band <= np.percentile(above[-12:].min(0), 30) + FLUID
+    # Each column's floor is the first echo under the row that holds the most fluid.
+    widest = int(is_fluid[: len(above)].sum(1).argmax())
+    columns = np.flatnonzero(is_fluid[widest] & ~is_fluid[widest:].all(0))
+    if len(columns) < grey.shape[1] / 2:
+        return False
+    floor, x = is_fluid[widest:, columns].argmin(0), columns / grey.shape[1]
+    is_on_curve = np.ones(len(x), bool)
+    for _ in range(3):  # A shadow under the cyst breaks its floor, so the worst columns drop out.
+        curve = np.polyfit(x[is_on_curve], floor[is_on_curve], 2)
+        errors = np.abs(np.polyval(curve, x) - floor)
+        is_on_curve = errors <= np.percentile(errors, 60)
+    sag = -curve[0] / 4
+    is_level = np.mean(np.abs(floor - np.median(floor)) <= 1) > 0.5
+    return bool(not is_level and sag > LEAST_SAG and np.median(errors) < 1 + sag / 20)
 
 
 def _off_centre(columns: np.ndarray) -> np.ndarray:

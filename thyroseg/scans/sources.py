@@ -1,5 +1,6 @@
 """Whatever a program may hold a scan in, to frames."""
 
+import threading
 from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
@@ -20,25 +21,31 @@ class OpenFile(NamedTuple):
 
     file: BinaryIO
     name: str
+    stop: threading.Event | None = None
+    """Once it is set, the next frame raises `Stopped`."""
+
+
+class Stopped(Exception):
+    """Nobody waits for this scan's result any more."""
 
 
 Source: TypeAlias = "str | PathLike[str] | np.ndarray | Dataset | OpenFile"
 
 
-def frames_of(source: Source, most: int | None = None) -> Iterator[Frame]:
-    """`most` asks for a sample of so many frames from all over a loop."""
+def frames_of(source: Source) -> Iterator[Frame]:
+    """Yields the source's frames, with any single one that is damaged marked as such."""
     if isinstance(source, OpenFile):
-        return read_frames(source.file, name=source.name, most=most)
+        return _open_file_frames(source)
     if isinstance(source, str | PathLike):
-        return _file_frames(Path(source), most)
+        return _file_frames(Path(source))
     if isinstance(source, np.ndarray):
-        return array_frames(source, most)
+        return array_frames(source)
     from pydicom import Dataset  # Slow to import.
 
     from thyroseg.scans.dicom import dataset_frames
 
     if isinstance(source, Dataset):
-        return dataset_frames(source, most)
+        return dataset_frames(source)
     kind = type(source).__name__
     raise TypeError(f"a scan is a path, a NumPy array or a pydicom data set, not {kind}")
 
@@ -57,9 +64,16 @@ def open_scan(path: Path) -> BinaryIO:
     return path.open("rb")
 
 
-def _file_frames(path: Path, most: int | None) -> Iterator[Frame]:
+def _open_file_frames(source: OpenFile) -> Iterator[Frame]:
+    for frame in read_frames(source.file, name=source.name, keep_damaged=True):
+        if source.stop and source.stop.is_set():
+            raise Stopped
+        yield frame
+
+
+def _file_frames(path: Path) -> Iterator[Frame]:
     try:
         with open_scan(path) as file:
-            yield from read_frames(file, name=path.name, most=most)
+            yield from read_frames(file, name=path.name, keep_damaged=True)
     except UnreadableScan as cause:
         raise type(cause)(f"{path}: {cause}") from None

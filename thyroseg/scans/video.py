@@ -1,100 +1,135 @@
-"""MP4, QuickTime and AVI files, and the streams in DICOM video, a frame at a time."""
+"""Any video that FFmpeg reads, and the streams in DICOM video, a frame at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import BinaryIO
+from functools import cache
+from typing import Any, BinaryIO
 
 import av
+import cv2
 import numpy as np
 from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
-from thyroseg.scans.frame import Frame, NotAScan, UnreadableScan, refuse_if_too_large, spread_over
+from thyroseg.scans.damage import naming_damage
+from thyroseg.scans.frame import DamagedScan, Frame, NotAScan, UnreadableScan, refuse_if_too_large
 
-# FFmpeg also reads playlists, which would make it open other files and addresses.
-OPTIONS = {"format_whitelist": "mov,avi,mpegts,mpeg,mpegvideo,h264,hevc"}
 DAMAGED = "the video is cut off or damaged"
+# Lists that name other files or addresses, and formats that draw a text or an icon as a picture.
+NOT_VIDEO = {
+    *("concat", "dash", "hls", "imf", "lavfi", "rtp", "rtsp", "sap", "sdp", "vobsub"),
+    *("adf", "bin", "idf", "tty", "xbin", "ico", "image2", "image2pipe"),
+}
+# PyAV 18 refuses a title that is not UTF-8 unless told so, and 19 has no such argument.
+LENIENT: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
+NO_COLOUR, FAINTEST_COLOUR = 128, 8
 
 
-def video_frames(file: BinaryIO, most: int | None) -> Iterator[Frame]:
-    """Frames are upright, as a player shows them."""
+def is_video(file: BinaryIO) -> bool:
+    """Asks FFmpeg whether it knows the file's container."""
     try:
-        count, keyframes = _counted(file)
-        with _opened(file) as container:
-            stream = container.streams.video[0]
-            if most:  # The model waits for the sample, so the other cores are free.
-                stream.thread_type = "AUTO"
-            # A keyframe decodes alone, which spares a sample of a long clip all the others.
-            by_keyframes = most is not None and count > most and keyframes >= most
-            wanted = None if by_keyframes or most is None else set(spread_over(count, most))
-            pictures = (
-                _keyframes(container, spread_over(keyframes, most))
-                if by_keyframes
-                else container.decode(stream)
-            )
+        with _open_video(file):
+            return True
+    except (av.FFmpegError, OSError, NotAScan):
+        return False
+
+
+def video_frames(file: BinaryIO) -> Iterator[Frame]:
+    """Yields the frames upright, as a player shows them."""
+    with naming_damage(DAMAGED, av.error.InvalidDataError, av.error.OSError, av.error.UnknownError):
+        count, number = _count_frames(file), 0
+        with _open_video(file) as (container, stream):
             aspect = float(1 / (stream.sample_aspect_ratio or 1))
             converters = VideoReformatter(), VideoReformatter()
-            index = -1
-            for index, picture in enumerate(pictures):
+            for number, picture in enumerate(container.decode(stream), start=1):
                 if picture.is_corrupt:
-                    raise UnreadableScan(DAMAGED)
-                if wanted is None or index in wanted:
-                    yield _frame(picture, index + 1, max(count, index + 1), aspect, converters)
+                    raise DamagedScan(DAMAGED)
+                yield _convert(picture, number, max(count, number), aspect, converters)
         # An interlaced clip may have two packets a frame.
-        if index < 0 or (not by_keyframes and index + 1 < count // 2):
-            raise UnreadableScan(DAMAGED)
-    except av.FFmpegError:
-        raise UnreadableScan(DAMAGED) from None
+        if number < max(count // 2, 1):
+            raise DamagedScan(DAMAGED)
+
+
+@cache
+def _list_containers() -> str:
+    return ",".join(name for name in av.formats_available - NOT_VIDEO if "_pipe" not in name)
 
 
 @contextmanager
-def _opened(file: BinaryIO) -> Iterator[InputContainer]:
+def _open_video(file: BinaryIO) -> Iterator[tuple[InputContainer, av.VideoStream]]:
     file.seek(0)
-    with av.open(file, "r", container_options=OPTIONS, metadata_errors="ignore") as container:
-        if not container.streams.video:
+    options = {"format_whitelist": _list_containers(), "protocol_whitelist": "none"}
+    with av.open(file, "r", container_options=options, **LENIENT) as container:
+        cover = av.stream.Disposition.attached_pic
+        streams = [each for each in container.streams.video if not each.disposition & cover]
+        if not streams:
             raise NotAScan("a recording without a picture")
-        stream = container.streams.video[0]
-        if stream.codec_context is None:
+        if streams[0].codec_context is None:
             raise UnreadableScan("the video's compression cannot be read; export it as H.264")
-        refuse_if_too_large(stream.width, stream.height)
-        yield container
+        refuse_if_too_large(streams[0].width, streams[0].height)
+        yield container, streams[0]
 
 
-def _counted(file: BinaryIO) -> tuple[int, int]:
-    """Frames and keyframes. A header also counts the frames that were dropped or trimmed off."""
-    count = keyframes = 0
-    with _opened(file) as container:
-        stream = container.streams.video[0]
-        for packet in container.demux():
+def _count_frames(file: BinaryIO) -> int:
+    """Counts the packets, since a header also counts frames that were dropped or trimmed off."""
+    count, end = 0, 0.0
+    with _open_video(file) as (container, stream):
+        for packet in (each for each in container.demux() if each.size):
             if packet.is_corrupt:
-                raise UnreadableScan(DAMAGED)
-            if packet.stream is stream and packet.size:
-                count += not packet.is_discard
-                keyframes += packet.is_keyframe
-    return count, keyframes
+                raise DamagedScan(DAMAGED)
+            count += packet.stream is stream and not packet.is_discard
+            if (start := packet.dts if packet.pts is None else packet.pts) is not None:
+                end = max(end, float((start + (packet.duration or 0)) * packet.time_base))
+        step = 1 / float(stream.guessed_rate or 1)
+        # A last frame may have no duration of its own.
+        if end + 1.5 * step < _read_stated_seconds(container, stream):
+            raise DamagedScan(DAMAGED)
+    return count
 
 
-def _keyframes(container: InputContainer, places: Sequence[int]) -> Iterator[av.VideoFrame]:
-    stream = container.streams.video[0]
-    packets = enumerate(each for each in container.demux(stream) if each.is_keyframe)
-    for packet in (each for place, each in packets if place in places):
-        yield from stream.decode(packet)
-    yield from stream.decode(None)
+def _read_stated_seconds(container: InputContainer, stream: av.VideoStream) -> float:
+    """Gives the length in the header of a container that FFmpeg reads past a loss in silence."""
+    if container.format.name == "avi":  # FFmpeg shortens its duration to fit a shortened file.
+        return float(stream.frames * (stream.time_base or 0))
+    if container.format.name in ("matroska,webm", "flv", "asf"):
+        return (container.duration or 0) / av.time_base
+    return 0
 
 
-def _frame(
+def _convert(
     picture: av.VideoFrame,
     number: int,
     count: int,
     aspect: float,
     converters: tuple[VideoReformatter, VideoReformatter],
 ) -> Frame:
-    turns = round(picture.rotation / 90)
-    # Frames already run side by side, and more threads here would only take from the model.
-    converted = (
-        converter.reformat(picture, format=kind, threads=1).to_ndarray()
-        for converter, kind in zip(converters, ("gray", "rgb24"), strict=True)
+    matrix = picture.side_data.get("DISPLAYMATRIX")
+    a, b, _, c, d = (1, 0, 0, 0, 1) if matrix is None else np.frombuffer(matrix, np.int32)[:5]
+    is_turned = abs(b) > abs(a)
+
+    def upright(converter: VideoReformatter, kind: str) -> np.ndarray:
+        # Frames already run side by side, and more threads here would only take from the model.
+        pixels = converter.reformat(picture, format=kind, threads=1).to_ndarray()
+        pixels, across, down = (pixels.swapaxes(0, 1), c, b) if is_turned else (pixels, a, d)
+        return np.ascontiguousarray(pixels[:: -1 if down < 0 else 1, :: -1 if across < 0 else 1])
+
+    return Frame(
+        upright(converters[0], "gray"),
+        number=number,
+        count=count,
+        colour=None if _is_grey(picture) else upright(converters[1], "rgb24"),
+        aspect=1 / aspect if is_turned else aspect,
+        is_video=True,
     )
-    grey, colour = (np.ascontiguousarray(np.rot90(each, turns)) for each in converted)
-    aspect = 1 / aspect if turns % 2 else aspect
-    return Frame(grey, number=number, count=count, colour=colour, aspect=aspect)
+
+
+def _is_grey(picture: av.VideoFrame) -> bool:
+    """Looks at the planes of colour themselves, which spares most clips the conversion to RGB."""
+    if picture.format.name not in ("yuv420p", "yuvj420p", "yuv422p", "yuvj422p"):
+        return False
+    for plane in picture.planes[1:]:
+        values = np.asarray(plane).reshape(-1, plane.line_size)[:, : plane.width]
+        low, high, *_ = cv2.minMaxLoc(values)
+        if max(NO_COLOUR - low, high - NO_COLOUR) >= FAINTEST_COLOUR:
+            return False
+    return True

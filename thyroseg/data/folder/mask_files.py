@@ -47,11 +47,11 @@ def reader_of(root: Path, pair: Pair, file: MaskFile) -> MaskReader:
     return partial(_from_picture, chain([next(pictures)], pictures), file, pair.legend)
 
 
-def frames_in(path: Path, most: int | None = None, as_mask: bool = False) -> Iterator[Frame]:
+def frames_in(path: Path, as_mask: bool = False) -> Iterator[Frame]:
     _require_a_file(path)
     try:
         with path.open("rb") as file:
-            yield from read_frames(file, as_mask, path.name, most)
+            yield from read_frames(file, as_mask, path.name)
     except OSError as error:
         raise UnreadableScan(error.strerror) from None
 
@@ -72,8 +72,8 @@ def _regions_in(root: Path, pair: Pair, file: MaskFile) -> RegionsIn | None:
     if _holds_voxels(path):
         from thyroseg.data.labels.label_maps import LabelMap
 
-        scan_has_voxels = _holds_voxels(root / pair.image)
-        return LabelMap(path, file.frame, pair.legend.names, scan_has_voxels).regions_in
+        voxel_scan = root / pair.image if _holds_voxels(root / pair.image) else None
+        return LabelMap(path, file.frame, pair.legend.names, voxel_scan).regions_in
     return ColouredMask(path, pair.legend).regions_in if pair.legend.colours else None
 
 

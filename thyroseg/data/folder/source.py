@@ -18,7 +18,8 @@ from thyroseg.data.folder.splits import assign, without_leaks
 from thyroseg.data.folder.survey import PICTURE_DIGITS, Scan, Use, survey
 from thyroseg.data.folder.table import read_listings, without_skipped
 from thyroseg.data.raw import Manifest, Sample, write_manifest
-from thyroseg.scans.area import ScanArea, tissue_alone
+from thyroseg.scans.area import ScanArea
+from thyroseg.scans.wiping import tissue_alone
 from thyroseg.settings.fetch import Labels
 
 

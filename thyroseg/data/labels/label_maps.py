@@ -10,7 +10,9 @@ import numpy as np
 from thyroseg.data.labels.region import Label, NoNodule, OtherLength, OtherSize, Region
 from thyroseg.data.labels.shapes import placed
 from thyroseg.scans.frame import Frame, UnreadableScan
+from thyroseg.scans.reading import head_of
 from thyroseg.scans.voxels import read_voxels
+from thyroseg.scans.voxels.nifti import is_shown_upside_down
 
 MOST_VALUES = 64
 # Slicer may save only the box around the segments, and then says where the box starts.
@@ -19,13 +21,15 @@ OFFSET = "Segmentation_ReferenceImageExtentOffset"
 
 class LabelMap:
     def __init__(
-        self, path: Path, only_frame: int | None, names: Mapping[int, str], scan_has_voxels: bool
+        self, path: Path, only_frame: int | None, names: Mapping[int, str], voxel_scan: Path | None
     ) -> None:
+        """`voxel_scan` is its scan, if that is NIfTI or NRRD too."""
         with path.open("rb") as file:
             self.voxels = read_voxels(file)
         self.only_frame, self.names = only_frame, names
         # A scan that a script saved the same way is the same way round.
-        self.is_oriented = self.voxels.is_oriented or scan_has_voxels
+        self.is_oriented = self.voxels.is_oriented or voxel_scan is not None
+        self.is_upside_down = self.voxels.is_as_stored and _is_shown_upside_down(voxel_scan)
         self.offset = list(map(int, str(self.voxels.fields.get(OFFSET, "")).split()))
         if not self.voxels.is_as_stored:  # The offset counts along the stored axes.
             self.offset = []
@@ -44,13 +48,19 @@ class LabelMap:
         regions = [
             Region(
                 self.segments.get((layer, value), Label(self.names.get(value), value)),
-                partial(_mask, plane, value, left, top, frame.grey.shape),
+                partial(self._draw, plane, value, left, top, frame.grey.shape),
             )
             for layer, plane in enumerate(planes)
             for value in _values_in(plane)
         ]
         # These tools cannot tell a frame without a nodule from one that nobody looked at.
         return regions if regions or count == 1 or self.is_empty else None
+
+    def _draw(
+        self, plane: np.ndarray, value: int, left: int, top: int, shape: tuple[int, ...]
+    ) -> np.ndarray:
+        mask = placed(plane == value, left, top, shape)
+        return mask[::-1] if self.is_upside_down else mask
 
     def _fitted(self, planes: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
         height, width = planes.shape[1:]
@@ -90,5 +100,8 @@ def _values_in(plane: np.ndarray) -> list[int]:
     return [int(value) for value in values]
 
 
-def _mask(plane: np.ndarray, value: int, left: int, top: int, shape: tuple[int, ...]) -> np.ndarray:
-    return placed(plane == value, left, top, shape)
+def _is_shown_upside_down(scan: Path | None) -> bool:
+    if not scan:
+        return False
+    with scan.open("rb") as file:
+        return not head_of(file).startswith(b"NRRD") and is_shown_upside_down(file)

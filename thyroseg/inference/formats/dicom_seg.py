@@ -1,7 +1,8 @@
 """A DICOM Segmentation: a segment for each lesion, and a plane for each frame that shows it."""
 
 import io
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from itertools import islice
 from typing import NamedTuple
@@ -13,23 +14,18 @@ from pydicom.sr.codedict import codes
 from pydicom.valuerep import format_number_as_ds
 
 from thyroseg.common.version import __version__
-from thyroseg.inference.formats.dicom_source import (
-    algorithm_name,
-    header_of,
-    identity,
-    is_loop,
-    refusing_odd_tags,
-    tracking_uid,
-)
+from thyroseg.inference.formats.dicom_source import DicomSource, algorithm_name
 from thyroseg.inference.formats.subject import NoValidObject, Output, Subject
 from thyroseg.inference.outlines import FrameOutlines
 
+OUTLINE_RGB = (255, 176, 0)
 MOST_BITS = 8 * (2**32 - 2)
 # highdicom would take these for a volume's, and an ultrasound frame has no place in the patient.
-SPATIAL = (
-    *("FrameOfReferenceUID", "ImagePositionPatient", "ImageOrientationPatient"),
-    *("SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence"),
-)
+SPATIAL = ("FrameOfReferenceUID", "ImagePositionPatient", "ImageOrientationPatient")
+# How viewers lay a picture that does not say: along the rows, and then down the columns.
+USUAL_ORIENTATION = (1, 0, 0, 0, 1, 0)
+# Readers refuse a segmentation without a pixel's size and a step between its planes.
+PLACEHOLDER_MM = 1.0
 
 
 class Plane(NamedTuple):
@@ -42,30 +38,39 @@ class Plane(NamedTuple):
 
 
 def outputs(subject: Subject) -> Iterator[Output]:
-    header, frames = header_of(subject), subject.measured_frames
+    source, frames = DicomSource(subject), subject.measured_frames
+    header = source.header
     by_number = {frame.number: frame for frame in frames}
     planes = [
         Plane(lesion.number, by_number[number])
         for lesion in subject.lesions
         for number in lesion.frames
     ] or [Plane(1, frames[0])]
-    if len(planes) * header.Rows * header.Columns > MOST_BITS:
+    depth = _choose_depth(len(planes), header.Rows * header.Columns)
+    if len(planes) * header.Rows * header.Columns * depth > MOST_BITS:
         raise NoValidObject("its masks are over DICOM's limit of 4 GB")
-    with refusing_odd_tags():
-        segmentation = _of_one_frame(subject, header, planes[-1].segment)
-    _set_planes(segmentation, planes, is_loop(header))
-    segmentation.PatientOrientation = header.get("PatientOrientation")
-    shared = _item()
-    if spacing := subject.spacing:
-        steps = [format_number_as_ds(step) for step in (spacing.y, spacing.x)]
-        # The beam's thickness is unknown, and readers refuse a spacing without one.
-        shared.PixelMeasuresSequence = [_item(PixelSpacing=steps, SliceThickness=1)]
-    segmentation.SharedFunctionalGroupsSequence = [shared]
+    segmentation = _of_one_frame(source, planes[-1].segment, depth)
+    source.finish(segmentation)  # Before the planes, which would each be searched.
+    _set_planes(segmentation, planes, source.is_loop)
+    _set_geometry(segmentation, planes, source)
+    segmentation.add_new("PixelData", "OB", _packed((plane.mask for plane in planes), depth))
     yield Output(f"dicom-seg/{subject.stem}.dcm", segmentation.save_as)
 
 
-def _of_one_frame(subject: Subject, header: Dataset, segments: int) -> Dataset:
+def _choose_depth(planes: int, pixels: int) -> int:
+    """Gives 1 bit a pixel, or 8 for the few sizes at which Cornerstone misreads packed bits.
+
+    It guesses the packing from the length, so it fails on a byte of padding, and shifts planes that
+    would be as long if each began on a new byte.
+    """
+    length = math.ceil(planes * pixels / 8)
+    is_ambiguous = planes > 1 and pixels % 8 and length == planes * math.ceil(pixels / 8)
+    return 8 if length % 2 or is_ambiguous else 1
+
+
+def _of_one_frame(source: DicomSource, segments: int, depth: int) -> Dataset:
     """highdicom refuses a loop whose frames have no position, so the planes are added after."""
+    header = source.header
     still = Dataset({each.tag: each for each in header if each.keyword not in SPATIAL})
     still.file_meta = header.file_meta
     still.add_new("NumberOfFrames", "IS", 1)
@@ -76,55 +81,49 @@ def _of_one_frame(subject: Subject, header: Dataset, segments: int) -> Dataset:
     return highdicom.seg.Segmentation(
         source_images=[still],
         pixel_array=np.zeros((header.Rows, header.Columns), np.uint8),
-        segmentation_type="BINARY",
-        segment_descriptions=[_described(subject, header, n) for n in range(1, segments + 1)],
+        segmentation_type="BINARY" if depth == 1 else "FRACTIONAL",
+        fractional_type="OCCUPANCY",
+        max_fractional_value=1,
+        segment_descriptions=[_described(source, n) for n in range(1, segments + 1)],
         content_label="THYROSEG",
-        content_description=subject.origin,
+        content_creator_name="",
+        content_description=source.subject.origin,
         omit_empty_frames=False,
-        **identity(subject, header, "SEG"),
+        **source.identify("SEG"),
     )
 
 
-def _described(subject: Subject, header: Dataset, number: int) -> highdicom.seg.SegmentDescription:
-    own = [n for frame in subject.frames for n in frame.found if n.lesion == number]
-    label = f"nodule {number}" if own else "no nodule found"
+def _described(source: DicomSource, number: int) -> highdicom.seg.SegmentDescription:
+    frames = source.subject.frames
+    own = [n for frame in frames for n in frame.found if n.lesion == number]
+    tracking_uid, tracking_id = source.track(number if own else None)
     return highdicom.seg.SegmentDescription(
         segment_number=number,
-        segment_label=label,
+        segment_label=f"nodule {number}" if own else tracking_id,
         segmented_property_category=codes.SCT.MorphologicallyAbnormalStructure,
         segmented_property_type=codes.SCT.Nodule,
         algorithm_type="SEMIAUTOMATIC" if any(n.corrected for n in own) else "AUTOMATIC",
         algorithm_identification=highdicom.AlgorithmIdentificationSequence(
-            algorithm_name((own or subject.frames)[0].model),
+            algorithm_name((own or frames)[0].model),
             codes.DCM.ArtificialIntelligence,
             __version__,
         ),
-        tracking_uid=tracking_uid(subject, header, number),
-        tracking_id=label,
+        tracking_uid=tracking_uid,
+        tracking_id=tracking_id,
         anatomic_regions=[codes.SCT.Thyroid],
+        display_color=highdicom.color.CIELabColor.from_rgb(*OUTLINE_RGB),
     )
 
 
 def _set_planes(segmentation: Dataset, planes: list[Plane], names_frames: bool) -> None:
     (derivation,) = segmentation.PerFrameFunctionalGroupsSequence[0].DerivationImageSequence
-    if names_frames:
-        (by_segment,) = segmentation.DimensionIndexSequence
-        by_frame = _item(
-            DimensionOrganizationUID=by_segment.DimensionOrganizationUID,
-            DimensionIndexPointer="TemporalPositionIndex",
-            FunctionalGroupPointer="FrameContentSequence",
-            DimensionDescriptionLabel="Time",
-        )
-        segmentation.DimensionIndexSequence.append(by_frame)
     places = {n: at for at, n in enumerate(sorted({p.frame.number for p in planes}), start=1)}
 
     def groups_of(plane: Plane) -> Dataset:
         number, source = plane.frame.number, _item_like(derivation.SourceImageSequence[0])
         source.pop("ReferencedFrameNumber", None)
-        content = _item(DimensionIndexValues=plane.segment)
         if names_frames:
-            source.ReferencedFrameNumber, content.TemporalPositionIndex = number, places[number]
-            content.DimensionIndexValues = [plane.segment, places[number]]
+            source.ReferencedFrameNumber = number
         return _item(
             DerivationImageSequence=[
                 _item(
@@ -132,20 +131,66 @@ def _set_planes(segmentation: Dataset, planes: list[Plane], names_frames: bool) 
                     DerivationCodeSequence=derivation.DerivationCodeSequence,
                 )
             ],
-            FrameContentSequence=[content],
+            FrameContentSequence=[_item(DimensionIndexValues=[plane.segment, places[number]])],
             SegmentIdentificationSequence=[_item(ReferencedSegmentNumber=plane.segment)],
         )
 
     segmentation.PerFrameFunctionalGroupsSequence = list(map(groups_of, planes))
     segmentation.NumberOfFrames = len(planes)
-    segmentation.add_new("PixelData", "OB", _packed(plane.mask for plane in planes))
 
 
-def _packed(masks: Iterator[np.ndarray]) -> io.BytesIO:
+def _set_geometry(segmentation: Dataset, planes: list[Plane], source: DicomSource) -> None:
+    """Stacks a loop's frames as slices, since OHIF and 3D Slicer need a geometry."""
+    header, spacing = source.header, source.subject.spacing
+    orientation = _read_numbers(header, "ImageOrientationPatient", USUAL_ORIENTATION)
+    corner = _read_numbers(header, "ImagePositionPatient", (0, 0, 0))
+    step = PLACEHOLDER_MM * np.cross(orientation[:3], orientation[3:])
+    measures = _item(
+        PixelSpacing=_as_decimals(spacing[::-1] if spacing else [PLACEHOLDER_MM] * 2),
+        SliceThickness=PLACEHOLDER_MM,
+        SpacingBetweenSlices=PLACEHOLDER_MM,
+    )
+    segmentation.SharedFunctionalGroupsSequence = [
+        _item(
+            PixelMeasuresSequence=[measures],
+            PlaneOrientationSequence=[_item(ImageOrientationPatient=_as_decimals(orientation))],
+        )
+    ]
+    for plane, groups in zip(planes, segmentation.PerFrameFunctionalGroupsSequence, strict=True):
+        position = _as_decimals(corner + (plane.frame.number - 1) * step)
+        groups.PlanePositionSequence = [_item(ImagePositionPatient=position)]
+    # A made-up place must not pass for one in the source's own space.
+    is_placed = all(header.get(keyword) for keyword in SPATIAL)
+    own_space = source.derive_uid("space")
+    segmentation.FrameOfReferenceUID = header.FrameOfReferenceUID if is_placed else own_space
+    segmentation.PositionReferenceIndicator = None
+    segmentation.pop("PatientOrientation", None)
+    order = source.derive_uid("order")
+    segmentation.DimensionOrganizationSequence = [_item(DimensionOrganizationUID=order)]
+    segmentation.DimensionIndexSequence = [
+        _item(DimensionOrganizationUID=order, DimensionIndexPointer=key, FunctionalGroupPointer=at)
+        for key, at in (
+            ("ReferencedSegmentNumber", "SegmentIdentificationSequence"),
+            ("ImagePositionPatient", "PlanePositionSequence"),
+        )
+    ]
+
+
+def _read_numbers(header: Dataset, keyword: str, default: Sequence[float]) -> np.ndarray:
+    is_whole = keyword in header and len(default) == header[keyword].VM
+    return np.array(header[keyword].value if is_whole else default, float)
+
+
+def _as_decimals(numbers: Iterable[float]) -> list[str]:
+    return [format_number_as_ds(float(number)) for number in numbers]
+
+
+def _packed(masks: Iterator[np.ndarray], depth: int) -> io.BytesIO:
     """The planes' bits run on without padding, so eight planes at a time make whole bytes."""
     packed = io.BytesIO()  # pydicom writes a stream out without copying it.
     while eight := list(islice(masks, 8)):
-        packed.write(np.packbits(eight, bitorder="little").data)
+        planes = np.packbits(eight, bitorder="little") if depth == 1 else np.array(eight)
+        packed.write(planes.data)
     packed.write(bytes(packed.tell() % 2))
     packed.seek(0)
     return packed

@@ -1,113 +1,96 @@
-"""What both DICOM objects take from the picture that they refer to."""
+"""What both DICOM objects take from the picture that they refer to, and their UIDs."""
 
+import hashlib
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from copy import deepcopy
-from os import PathLike
-from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 from uuid import NAMESPACE_OID, uuid5
 
-import pydicom
-from pydicom.uid import UID, generate_uid
+from pydicom import Dataset
+from pydicom.uid import UID, UltrasoundImageStorage
 
 from thyroseg.common.version import __version__
+from thyroseg.inference.formats.dicom_tags import read_tags, set_character_set
 from thyroseg.inference.formats.subject import NoValidObject, Subject
-from thyroseg.scans.reading import head_of, is_dicom
-from thyroseg.scans.sources import OpenFile, Source
 
 PRODUCT = "thyroseg"
 IDENTIFIERS = ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID", "SOPClassUID")
-# They must be there, and may be empty. Anonymisers often delete them.
-MAY_BE_EMPTY = (
-    *("PatientID", "PatientName", "PatientBirthDate", "PatientSex"),
-    *("AccessionNumber", "StudyID", "StudyDate", "StudyTime"),
-)
 # Far above a scanner's own, so that viewers list these series last.
 FIRST_SERIES_NUMBER = 9000
+# Cornerstone, and so OHIF, draws an outline only if its tracking id starts with its tool's name.
+OUTLINE_TOOL = "Cornerstone3DTools@^0.1.0:PlanarFreehandROI"
 
 # Its warnings quote the patient's name.
 warnings.filterwarnings("ignore", module=r"highdicom(\.|$)")
 
 
-def header_of(subject: Subject) -> pydicom.Dataset:
-    """A copy of the source's tags."""
-    header = _read(subject.source)
-    for keyword in IDENTIFIERS:
-        if not UID(str(header.get(keyword) or "")).is_valid:
-            raise NoValidObject(f"its {keyword} is missing, or is no valid UID")
-    if (header.Rows, header.Columns) != subject.frames[0].shape:
-        raise NoValidObject("the outlines are of another picture")
-    for keyword in MAY_BE_EMPTY:
-        header.setdefault(keyword, None)
-    return header
+class DicomSource:
+    def __init__(self, subject: Subject) -> None:
+        self.subject, self.header = subject, read_tags(subject.source)
+        header = self.header
+        for keyword in IDENTIFIERS:
+            if not UID(str(header.get(keyword) or "")).is_valid:
+                raise NoValidObject(f"its {keyword} is missing, or is no valid UID")
+        if (header.Rows, header.Columns) != subject.frames[0].shape:
+            raise NoValidObject("the outlines are of another picture")
+        # Only then may a reference name a frame.
+        self.is_loop = subject.frames[0].count > 1
+        # highdicom knows no retired or private class, so `finish` puts the real one back.
+        self.sop_class, header.SOPClassUID = header.SOPClassUID, UltrasoundImageStorage
+        self._result = _hash_result(subject)
 
+    def identify(self, modality: str) -> dict[str, Any]:
+        """Gives highdicom's arguments. The same result of the same source has the same UIDs.
 
-def is_loop(header: pydicom.Dataset) -> bool:
-    """Only then may a reference name a frame."""
-    return int(header.get("NumberOfFrames") or 1) > 1
+        Each object has a series of its own, since OHIF loads only the last report of a series.
+        """
+        number = self.header.get("InstanceNumber")
+        return {
+            "series_instance_uid": self.derive_uid("series", modality, self._result),
+            "series_number": FIRST_SERIES_NUMBER + (modality == "SR"),
+            "series_description": self.subject.origin,
+            "sop_instance_uid": self.derive_uid("instance", modality, self._result),
+            "instance_number": max(number, 1) if isinstance(number, int) else 1,
+            "manufacturer": PRODUCT,
+            "manufacturer_model_name": PRODUCT,
+            "software_versions": __version__,
+            "device_serial_number": "0",
+        }
 
+    def track(self, lesion: int | None) -> tuple[str, str]:
+        """Gives the UID and the id by which a viewer joins a lesion's segment and measurements."""
+        name = f"{OUTLINE_TOOL}:nodule {lesion}" if lesion else "no nodule found"
+        return self.derive_uid("lesion", str(lesion), self._result), name
 
-def identity(subject: Subject, header: pydicom.Dataset, modality: str) -> dict[str, Any]:
-    """As highdicom's arguments. One model's objects for one series form one series."""
-    model = subject.frames[0].model
-    return {
-        "series_instance_uid": _uid_from(header.SeriesInstanceUID, model, modality, subject.origin),
-        "series_number": FIRST_SERIES_NUMBER + (modality == "SR"),
-        "series_description": subject.origin,
-        "sop_instance_uid": generate_uid(prefix=None),
-        "instance_number": max(header.get("InstanceNumber") or 1, 1),
-        "manufacturer": PRODUCT,
-        "manufacturer_model_name": PRODUCT,
-        "software_versions": __version__,
-        "device_serial_number": "0",
-    }
+    def derive_uid(self, *parts: str) -> str:
+        return make_uid(self.header.SOPInstanceUID, *parts)
 
+    def finish(self, made: Dataset) -> None:
+        for element in made.iterall():
+            if element.keyword == "ReferencedSOPClassUID" and element.value == self.stand_in:
+                element.value = self.sop_class
+        set_character_set(made)
 
-def tracking_uid(subject: Subject, header: pydicom.Dataset, lesion: int) -> str:
-    """The same in a lesion's segment and in its measurements, by which a viewer joins them."""
-    places = (f"{each.number} {n.box}" for each in subject.frames for n in each.found)
-    return _uid_from(header.SOPInstanceUID, str(lesion), *places)
-
-
-def device_uid() -> str:
-    return _uid_from(PRODUCT)
-
-
-@contextmanager
-def refusing_odd_tags() -> Iterator[None]:
-    """highdicom checks the tags that it copies. Its messages would quote the patient's."""
-    try:
-        yield
-    except (ValueError, TypeError, AttributeError, KeyError):
-        raise NoValidObject("its patient or study tags are not valid DICOM") from None
+    @property
+    def stand_in(self) -> str:
+        return str(self.header.SOPClassUID)
 
 
 def algorithm_name(model: str) -> str:
-    """A bundle's file may have any name, and the study's character set may lack its letters."""
+    """A bundle's file may have any name, and DICOM's text has a limit and no backslash."""
     plain = "".join(char if " " <= char <= "~" and char != "\\" else "_" for char in model)
     return f"{PRODUCT} {plain[-54:]}"
 
 
-def _uid_from(*parts: str) -> str:
+def make_uid(*parts: str) -> str:
     return f"2.25.{uuid5(NAMESPACE_OID, ' '.join([PRODUCT, *parts])).int}"
 
 
-def _read(source: Source) -> pydicom.Dataset:
-    if isinstance(source, pydicom.Dataset):
-        header = pydicom.Dataset({e.tag: deepcopy(e) for e in source if e.keyword != "PixelData"})
-        header.file_meta = pydicom.FileMetaDataset()
-        return header
-    if isinstance(source, OpenFile):
-        return _read_file(source.file)
-    if not isinstance(source, str | PathLike):
-        raise NoValidObject("an array has no study to join")
-    with Path(source).open("rb") as file:
-        return _read_file(file)
-
-
-def _read_file(file: BinaryIO) -> pydicom.Dataset:
-    if not is_dicom(head_of(file)):
-        raise NoValidObject("it is not DICOM, so it has no study to join")
-    return pydicom.dcmread(file, force=True, stop_before_pixels=True)
+def _hash_result(subject: Subject) -> str:
+    """Covers all that the objects say, so that an archive never takes a change for a copy."""
+    digest = hashlib.sha256(f"{__version__} {subject.origin}".encode())
+    for frame in subject.frames:
+        for row in frame.rows:
+            digest.update(repr(vars(row) | {"file": None}).encode())
+        for nodule in frame.found:
+            digest.update(repr(nodule.box).encode() + nodule.mask.tobytes())
+    return digest.hexdigest()

@@ -12,10 +12,10 @@ import numpy as np
 
 from thyroseg.inference.formats.subject import NoValidObject, Output, Subject
 from thyroseg.inference.outlines import FrameOutlines
-from thyroseg.scans.area import tissue_alone
 from thyroseg.scans.frame import Spacing
 from thyroseg.scans.loops import frames_with_panes
 from thyroseg.scans.sources import frames_of
+from thyroseg.scans.wiping import tissue_alone
 
 COLOUR = "1 0.69 0"
 
@@ -85,6 +85,6 @@ def _write_header(
 
 def _tissues(subject: Subject) -> Iterator[np.ndarray]:
     wanted = {frame.number for frame in subject.frames}
-    for frame, areas in frames_with_panes(partial(frames_of, subject.source)):
+    for frame, areas in frames_with_panes(partial(frames_of, subject.source), subject.layout):
         if frame.number in wanted:
             yield tissue_alone(frame.grey, areas)

@@ -8,6 +8,7 @@ from thyroseg.inference.lesions import Lesion, lesions_of
 from thyroseg.inference.outlines import FrameOutlines
 from thyroseg.scans.colour import OVERLAID
 from thyroseg.scans.frame import Spacing
+from thyroseg.scans.given_layout import GivenLayout
 from thyroseg.scans.sources import Source
 
 FOR_RESEARCH = "for research only"
@@ -29,6 +30,7 @@ class Subject(NamedTuple):
     stem: str
     frames: Sequence[FrameOutlines]
     """All of the source's, or the one that a box was drawn in."""
+    layout: GivenLayout = GivenLayout()
 
     @property
     def lesions(self) -> list[Lesion]:

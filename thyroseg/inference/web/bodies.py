@@ -1,5 +1,7 @@
 """Takes a request's body into memory, within a limit. It never reaches the disk."""
 
+import asyncio
+import threading
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager
 from typing import NamedTuple, TypeVar
@@ -39,12 +41,21 @@ async def uploaded(request: Request) -> AsyncIterator[Upload]:
         form = await parser.parse()
     except (MultiPartException, ValueError):
         raise HTTPException(400, "the form is malformed, or holds more than one file") from None
+    gone = threading.Event()
+    watcher = asyncio.create_task(_wait_for_disconnect(request, gone))
     try:
         if not isinstance(file := form.get("file"), UploadFile):
             raise HTTPException(400, "send the scan in a field named file")
-        yield Upload(OpenFile(file.file, plain_name(file.filename or "")), form)
+        yield Upload(OpenFile(file.file, plain_name(file.filename or ""), gone), form)
     finally:
+        watcher.cancel()
         await form.close()
+
+
+async def _wait_for_disconnect(request: Request, gone: threading.Event) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
+    gone.set()
 
 
 async def read_body(request: Request) -> bytes:

@@ -13,11 +13,11 @@ from thyroseg.common.errors import UserError
 from thyroseg.common.frozen import Frozen
 from thyroseg.common.spreadsheets import csv_table
 from thyroseg.inference.corrections import boxed, brushed, deleted
-from thyroseg.inference.drawn_box import checked_box
+from thyroseg.inference.given_boxes import checked_box
 from thyroseg.inference.outlines import FrameOutlines
 from thyroseg.inference.rows import Row
 from thyroseg.inference.spacing import typed_spacing
-from thyroseg.inference.tracking import followed
+from thyroseg.inference.tracking import number_corrected
 from thyroseg.inference.volumes import Volume, volume
 from thyroseg.inference.web.answer import Json, frame_answer, named_rows, tables
 from thyroseg.inference.web.state import FrameState, restored
@@ -77,8 +77,7 @@ class Sheet(Frozen):
 
     @property
     def frames(self) -> list[FrameOutlines]:
-        # A correction may join or part lesions, so they are numbered again.
-        return list(followed(restored(self.states, self.file, typed_spacing(self.spacing))))
+        return number_corrected(restored(self.states, self.file, typed_spacing(self.spacing)))
 
     def answer(self) -> Json:
         named = (named_rows(frame, self.file, self.mask_stem) for frame in self.frames)

@@ -15,12 +15,14 @@ from pydantic_core import to_json
 
 from thyroseg.bundle.model import Model, require_boxed_model, require_whole_scan_model
 from thyroseg.common.errors import UserError
+from thyroseg.common.faults import describe_fault
 from thyroseg.common.threads import WORKERS
 from thyroseg.inference.web.answer import Json
 from thyroseg.inference.web.bodies import parsed, read_body, uploaded
 from thyroseg.inference.web.edits import Change, Pairs, Sheet
 from thyroseg.inference.web.origins import LocalOnly
 from thyroseg.inference.web.uploads import exported, outlined
+from thyroseg.scans.sources import Stopped
 
 T = TypeVar("T")
 PAGE = Path(__file__).with_name("page")
@@ -76,6 +78,12 @@ async def _in_thread(work: Callable[[], T], limiter: anyio.CapacityLimiter) -> T
         return await anyio.to_thread.run_sync(work, limiter=limiter)
     except UserError as cause:
         raise HTTPException(422, str(cause)) from None
+    except Stopped:
+        raise HTTPException(400, "the client has gone") from None
+    except HTTPException:
+        raise
+    except Exception as fault:
+        raise HTTPException(500, describe_fault(fault)) from None
 
 
 def serve(model: Model, box_model: Model, host: str, port: int) -> None:

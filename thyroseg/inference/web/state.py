@@ -27,6 +27,7 @@ class NoduleState(Frozen):
     model: str
     confidence: float | None
     corrected: Correction | None
+    lesion: Positive | None
 
     @classmethod
     def of(cls, nodule: Nodule) -> Self:
@@ -44,7 +45,7 @@ class NoduleState(Frozen):
     def restored(self) -> Nodule:
         flat = np.repeat(np.arange(len(self.runs)) % 2 == 1, self.runs)
         mask = flat.reshape(self.box.height, self.box.width)
-        return Nodule(self.box, mask, self.pane, self.model, self.confidence, self.corrected)
+        return Nodule(mask=mask, **{key: value for key, value in self if key != "runs"})
 
 
 class FrameState(Frozen):
@@ -54,6 +55,10 @@ class FrameState(Frozen):
     model: str
     calibration: tuple[Calibration, ...]
     aspect: float = Field(gt=0)
+    is_video: bool
+    shot: int
+    is_interpolated: bool
+    is_damaged: bool
     panes: tuple[Pane, ...]
     nodules: tuple[NoduleState, ...]
 
@@ -66,6 +71,10 @@ class FrameState(Frozen):
             model=frame.model,
             calibration=frame.ruler.calibration,
             aspect=frame.ruler.aspect,
+            is_video=frame.ruler.is_video,
+            shot=frame.shot,
+            is_interpolated=frame.is_interpolated,
+            is_damaged=frame.is_damaged,
             panes=frame.panes,
             nodules=tuple(map(NoduleState.of, frame.found)),
         )
@@ -105,9 +114,12 @@ def restored(
             count=state.count,
             shape=state.shape,
             model=state.model,
-            ruler=Ruler(state.calibration, state.aspect, spacing),
+            ruler=Ruler(state.calibration, state.aspect, spacing, state.is_video),
             panes=state.panes,
             found=(),
+            shot=state.shot,
+            is_interpolated=state.is_interpolated,
+            is_damaged=state.is_damaged,
         ).with_nodules(nodule.restored() for nodule in state.nodules)
         for state in states
     ]

@@ -3,12 +3,14 @@
 import io
 import zipfile
 from collections.abc import Iterable
+from typing import Any
 
 from thyroseg.bundle.model import Model
 from thyroseg.common.errors import UserError
 from thyroseg.inference.formats import FORMATS, checked_format, outputs_of
 from thyroseg.inference.formats.subject import NoValidObject, Subject
 from thyroseg.inference.frame_prediction import FramePrediction
+from thyroseg.inference.given_boxes import checked_layout
 from thyroseg.inference.prediction import predict, predict_frames
 from thyroseg.inference.spacing import typed_spacing
 from thyroseg.inference.web.answer import Json, answer, stem_of, within_limits
@@ -31,7 +33,8 @@ def exported(upload: Upload, model: Model, box_model: Model) -> bytes:
         predicted = within_limits(_frames(upload, model, box_model))
         frames = [frame.without_pixels() for frame in predicted]
     name = upload.scan.name
-    subject = Subject(upload.scan, name, stem_of(name, upload.field("mask_stem")), frames)
+    stem, layout = stem_of(name, upload.field("mask_stem")), checked_layout(**_read_layout(upload))
+    subject = Subject(upload.scan, name, stem, frames, layout)
     with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
         for kind in formats:
             try:
@@ -45,11 +48,15 @@ def exported(upload: Upload, model: Model, box_model: Model) -> bytes:
 
 
 def _frames(upload: Upload, model: Model, box_model: Model) -> Iterable[FramePrediction]:
-    spacing = typed_spacing(upload.field("spacing"))
+    spacing, layout = typed_spacing(upload.field("spacing")), _read_layout(upload)
     box, frame = upload.field("box"), upload.field("frame")
     if not (box or frame):
-        return predict_frames(upload.scan, model, spacing)
+        return predict_frames(upload.scan, model, spacing, **layout)
     if frame and not (frame.isdecimal() and len(frame) < 10):
         raise UserError("frame should be a number, counting from 1")
     number = int(frame) if frame else None
-    return predict(upload.scan, box_model, spacing, box=box or None, frame=number).frames
+    return predict(upload.scan, box_model, spacing, box=box or None, frame=number, **layout).frames
+
+
+def _read_layout(upload: Upload) -> dict[str, Any]:
+    return {key: upload.field(key) or None for key in ("area", "panes")}

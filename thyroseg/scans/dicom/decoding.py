@@ -1,23 +1,28 @@
 """A DICOM file's stored pixels, a frame at a time. Colour comes out as RGB."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from typing import BinaryIO
 
 import cv2
 import numpy as np
 from PIL import Image
 from pydicom import Dataset, uid
-from pydicom.encaps import generate_frames
+from pydicom.encaps import encapsulate, generate_frames
+from pydicom.errors import BytesLengthException, InvalidDicomError
 from pydicom.pixels import as_pixel_options, get_decoder
 
-from thyroseg.scans.dicom.pixel_data import PixelData
-from thyroseg.scans.frame import UnreadableScan
+from thyroseg.scans.damage import naming_damage
+from thyroseg.scans.dicom.pixel_data import DAMAGED, PixelData
+from thyroseg.scans.frame import DamagedScan, UnreadableScan
 
 # Pillow reads lossless JPEG at 8 bits, where pydicom would ask for a plugin under the GPL.
 JPEG = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit, uid.JPEGLossless, uid.JPEGLosslessSV1)
 # JPEG 2000's decoder undoes the other two itself.
 YBR = ("YBR_FULL", "YBR_FULL_422", "YBR_PARTIAL_422")
 NOT_ITS_SIZE = "the DICOM file is damaged: its picture is not of the size it states"
+# pydicom raises RuntimeError for a codestream that no decoder takes, and for an unknown VR.
+PYDICOM_ERRORS = (BytesLengthException, InvalidDicomError, RuntimeError)
 
 
 def frame_count(dataset: Dataset, pixels: PixelData) -> int:
@@ -35,36 +40,54 @@ def frame_count(dataset: Dataset, pixels: PixelData) -> int:
         not dataset.PhotometricInterpretation.endswith("_422")
         or pixels.length < stated * bits // 12
     ):
-        raise UnreadableScan("the DICOM file is cut off or damaged: it lacks some of its pixels")
+        raise DamagedScan(f"{DAMAGED}: it lacks some of its pixels")
     return stated
 
 
 def decoded(
-    dataset: Dataset, pixels: PixelData, count: int, indices: Sequence[int]
+    dataset: Dataset, pixels: PixelData, count: int, damaged: set[int]
 ) -> Iterator[np.ndarray]:
+    """Yields each frame. One that cannot be decoded is zeros, and its number joins `damaged`."""
     said_ybr = dataset.PhotometricInterpretation in YBR
-    for stored in _stored(dataset, pixels, count, indices):
-        is_colour = stored.ndim == 3 and stored.dtype == np.uint8
-        yield _as_rgb(stored, said_ybr) if is_colour else stored
+    for number, stored in enumerate(_stored(dataset, pixels, count), start=1):
+        if stored is None:
+            damaged.add(number)
+            yield np.zeros((dataset.Rows, dataset.Columns), np.uint8)
+        else:
+            is_colour = stored.ndim == 3 and stored.dtype == np.uint8
+            yield _as_rgb(stored, said_ybr) if is_colour else stored
 
 
-def _stored(
-    dataset: Dataset, pixels: PixelData, count: int, indices: Sequence[int]
-) -> Iterator[np.ndarray]:
-    syntax, is_sample = dataset.file_meta.TransferSyntaxUID, len(indices) < count
-    if syntax in JPEG and dataset.BitsAllocated == 8:
-        codestreams = enumerate(generate_frames(pixels.from_the_start(), number_of_frames=count))
-        return (_jpeg(each, dataset) for at, each in codestreams if at in indices or not is_sample)
-    _require_decoder(dataset)
-    if syntax.is_compressed and syntax != uid.RLELossless:
+def _stored(dataset: Dataset, pixels: PixelData, count: int) -> Iterator[np.ndarray | None]:
+    syntax = dataset.file_meta.TransferSyntaxUID
+    is_plain_jpeg = syntax in JPEG and dataset.BitsAllocated == 8
+    if not is_plain_jpeg:
+        _require_decoder(dataset)
+    if not syntax.is_compressed:
+        yield from _decode(dataset, pixels.from_the_start(), pixels.representation, count)
+        return
+    if syntax != uid.RLELossless:
         dataset.PlanarConfiguration = 0  # The codestream has its own order.
-    arrays = get_decoder(syntax).iter_array(
-        pixels.from_the_start(),
-        indices=indices if is_sample else None,
-        raw=True,
-        pixel_keyword="PixelData",
-        pixel_vr=pixels.representation,
-        **as_pixel_options(dataset, number_of_frames=count),
+    for codestream in generate_frames(pixels.from_the_start(), number_of_frames=count):
+        try:
+            with naming_damage(DAMAGED, *PYDICOM_ERRORS):
+                if is_plain_jpeg:
+                    stored = _jpeg(codestream, dataset)
+                else:
+                    stored = next(_decode(dataset, io.BytesIO(encapsulate([codestream])), "OB", 1))
+        except DamagedScan:
+            if count == 1:
+                raise
+            yield None
+        else:
+            yield stored
+
+
+def _decode(dataset: Dataset, file: BinaryIO, kind: str, count: int) -> Iterator[np.ndarray]:
+    options = as_pixel_options(dataset, number_of_frames=count)
+    options.pop("extended_offsets", None)  # They are the whole loop's.
+    arrays = get_decoder(dataset.file_meta.TransferSyntaxUID).iter_array(
+        file, raw=True, pixel_keyword="PixelData", pixel_vr=kind, **options
     )
     return (array for array, _ in arrays)
 

@@ -3,7 +3,6 @@
 import io
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
 from copy import copy, deepcopy
 from dataclasses import replace
 from functools import partial
@@ -21,11 +20,12 @@ from pydicom.uid import (
     SecondaryCaptureImageStorage,
 )
 
+from thyroseg.scans.damage import naming_damage
 from thyroseg.scans.dicom.brightness import displayed
-from thyroseg.scans.dicom.decoding import NOT_ITS_SIZE, decoded, frame_count
+from thyroseg.scans.dicom.decoding import NOT_ITS_SIZE, PYDICOM_ERRORS, decoded, frame_count
 from thyroseg.scans.dicom.geometry import aspect_of, calibration_of, views_of
-from thyroseg.scans.dicom.pixel_data import JoinedFragments, PixelData
-from thyroseg.scans.frame import Frame, NotAScan, UnreadableScan, refuse_if_too_large, spread_over
+from thyroseg.scans.dicom.pixel_data import DAMAGED, JoinedFragments, PixelData
+from thyroseg.scans.frame import DamagedScan, Frame, NotAScan, UnreadableScan, refuse_if_too_large
 from thyroseg.scans.identity import names_nobody, patient_hash
 
 IMAGE_PIXEL_GROUP = range(0x0028_0002, 0x0028_1224)
@@ -39,22 +39,26 @@ TAGS = [
 ]
 # A screenshot or a converted picture may not say what it shows.
 UNSAID = ("", "OT", "SC")
+PHOTOMETRIC = "PhotometricInterpretation"
 
 # pydicom's warnings quote tag values.
 warnings.filterwarnings("ignore", module=r"pydicom(\.|$)")
 
 
-def dicom_frames(file: BinaryIO, as_mask: bool, most: int | None) -> Iterator[Frame]:
-    with _damage_as_one_error():
+def dicom_frames(file: BinaryIO, as_mask: bool, keep_damaged: bool) -> Iterator[Frame]:
+    with naming_damage(DAMAGED, *PYDICOM_ERRORS):
         file.seek(0)
         header = pydicom.dcmread(file, force=True, specific_tags=TAGS, stop_before_pixels=True)
         _settle_syntax(header, implicit=header.original_encoding[0])
         _require_picture(header, as_mask)
-        yield from _frames(header, PixelData.after(header, file), as_mask, most)
+        for frame in _frames(header, PixelData.after(header, file), as_mask):
+            if frame.is_damaged and not keep_damaged:
+                raise DamagedScan(f"frame {frame.number} is damaged")
+            yield frame
 
 
-def dataset_frames(given: pydicom.Dataset, most: int | None) -> Iterator[Frame]:
-    with _damage_as_one_error():
+def dataset_frames(given: pydicom.Dataset) -> Iterator[Frame]:
+    with naming_damage(DAMAGED, *PYDICOM_ERRORS):
         # Decoding corrects some tags, which must not show in the caller's data set.
         dataset = pydicom.Dataset({tag: copy(given[tag]) for tag in TAGS if tag in given})
         dataset.file_meta = deepcopy(getattr(given, "file_meta", pydicom.FileMetaDataset()))
@@ -62,57 +66,47 @@ def dataset_frames(given: pydicom.Dataset, most: int | None) -> Iterator[Frame]:
         _require_picture(dataset, as_mask=False)
         if "PixelData" not in dataset:
             raise UnreadableScan("the data set has no pixels; read it without stop_before_pixels")
-        yield from _frames(dataset, PixelData.in_memory(dataset), as_mask=False, most=most)
+        yield from _frames(dataset, PixelData.in_memory(dataset), as_mask=False)
 
 
-@contextmanager
-def _damage_as_one_error() -> Iterator[None]:
-    try:
-        yield
-    except UnreadableScan:
-        raise
-    except Exception:  # Many types, and their text may quote a tag.
-        raise UnreadableScan("the DICOM file is cut off or damaged") from None
-
-
-def _frames(
-    dataset: pydicom.Dataset, pixels: PixelData, as_mask: bool, most: int | None
-) -> Iterator[Frame]:
+def _frames(dataset: pydicom.Dataset, pixels: PixelData, as_mask: bool) -> Iterator[Frame]:
     given, views = str(dataset.get("PatientID") or ""), views_of(dataset)
     patient = None if names_nobody(given) else patient_hash(given)
     is_video = dataset.file_meta.TransferSyntaxUID in MPEGTransferSyntaxes
-    for frame in _video(pixels, most) if is_video else _pictures(dataset, pixels, as_mask, most):
+    for frame in _video(pixels) if is_video else _pictures(dataset, pixels, as_mask):
         if frame.grey.shape != (dataset.Rows, dataset.Columns):
-            raise UnreadableScan(NOT_ITS_SIZE)
+            raise DamagedScan(NOT_ITS_SIZE)
+        aspect = aspect_of(dataset, frame.number)
+        # In video, DICOM leaves a pixel's shape to the stream, unless a tag says otherwise.
         yield replace(
-            frame,
+            frame if aspect == 1 else replace(frame, aspect=aspect, is_video=False),
             calibration=calibration_of(dataset, frame.number),
             views=views,
-            aspect=aspect_of(dataset, frame.number),
             patient=patient,
         )
 
 
-def _video(pixels: PixelData, most: int | None) -> Iterator[Frame]:
+def _video(pixels: PixelData) -> Iterator[Frame]:
     from thyroseg.scans.video import video_frames  # PyAV is slow to import.
 
-    return video_frames(io.BufferedReader(JoinedFragments(pixels)), most)
+    return video_frames(io.BufferedReader(JoinedFragments(pixels)))
 
 
-def _pictures(
-    dataset: pydicom.Dataset, pixels: PixelData, as_mask: bool, most: int | None
-) -> Iterator[Frame]:
-    count = frame_count(dataset, pixels)
-    indices, done = spread_over(count, most), 0
-    shown = displayed(dataset, partial(decoded, dataset, pixels, count, indices), as_mask)
-    for done, picture in enumerate(shown, start=1):
-        number = indices[done - 1] + 1 if len(indices) < count else done
+def _pictures(dataset: pydicom.Dataset, pixels: PixelData, as_mask: bool) -> Iterator[Frame]:
+    count, number, damaged = frame_count(dataset, pixels), 0, set[int]()
+    shown = displayed(dataset, partial(decoded, dataset, pixels, count, damaged), as_mask)
+    for number, picture in enumerate(shown, start=1):
         # One frame at a time, so a third axis is colour.
         colour = picture if picture.ndim == 3 else None
         grey = picture if colour is None else np.asarray(Image.fromarray(colour).convert("L"))
-        yield Frame(grey, number=number, count=max(count, number), colour=colour)
-    if done < len(indices):
-        raise UnreadableScan(f"the DICOM file is cut off: it lacks some of its {count} frames")
+        frame = Frame(grey, number=number, count=max(count, number), colour=colour)
+        if number in damaged:
+            frame = replace(frame, grey=np.zeros_like(grey), colour=None, is_damaged=True)
+        yield frame
+    if number < count:
+        raise DamagedScan(f"the DICOM file is cut off: it lacks some of its {count} frames")
+    if len(damaged) == number:
+        raise DamagedScan(DAMAGED)
 
 
 def _settle_syntax(dataset: pydicom.Dataset, implicit: bool | None) -> None:
@@ -126,6 +120,9 @@ def _require_picture(header: pydicom.Dataset, as_mask: bool) -> None:
         _require_ultrasound(header)
     if "Rows" not in header:
         raise UnreadableScan("the DICOM file holds no picture, or is cut off before it")
+    numbers = [header.get(key) for key in ("Rows", "Columns", "SamplesPerPixel", "BitsAllocated")]
+    if not all(isinstance(each, int) for each in numbers) or not header.get(PHOTOMETRIC):
+        raise DamagedScan(DAMAGED)
     refuse_if_too_large(header.Columns, header.Rows)
 
 

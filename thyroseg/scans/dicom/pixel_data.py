@@ -10,7 +10,10 @@ from pydicom.dataelem import RawDataElement
 from pydicom.encaps import parse_basic_offsets, parse_fragments
 from pydicom.filereader import data_element_generator
 
+from thyroseg.scans.frame import DamagedScan
+
 ITEM_HEADER = 8
+DAMAGED = "the DICOM file is cut off or damaged"
 
 
 class PixelData(NamedTuple):
@@ -30,9 +33,10 @@ class PixelData(NamedTuple):
         if header.file_meta.TransferSyntaxUID == uid.DeflatedExplicitVRLittleEndian:
             file = header.buffer  # pydicom inflates such a file whole.
         is_implicit, is_little_endian = map(bool, header.original_encoding)
-        element = next(data_element_generator(file, is_implicit, is_little_endian, defer_size=0))
+        elements = data_element_generator(file, is_implicit, is_little_endian, defer_size=0)
+        element = next(elements, None)
         if not isinstance(element, RawDataElement) or element.tag != "PixelData":
-            raise ValueError("no pixel data")
+            raise DamagedScan(DAMAGED)
         return cls(file, element.value_tell, element.length, element.VR or "OW")
 
     def from_the_start(self) -> BinaryIO:

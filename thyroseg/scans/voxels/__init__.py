@@ -4,9 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import BinaryIO
 
+from nibabel.spatialimages import HeaderDataError
+from nrrd import NRRDError
+
 from thyroseg.scans.arrays import array_frames
 from thyroseg.scans.box import Box
-from thyroseg.scans.frame import Calibration, Frame, UnreadableScan
+from thyroseg.scans.damage import naming_damage
+from thyroseg.scans.frame import Calibration, Frame
 from thyroseg.scans.voxels.grid import Voxels
 from thyroseg.scans.voxels.nifti import read_nifti
 from thyroseg.scans.voxels.nrrd_file import read_nrrd
@@ -16,17 +20,13 @@ def read_voxels(file: BinaryIO) -> Voxels:
     file.seek(0)
     is_nrrd = file.read(4) == b"NRRD"
     file.seek(0)
-    try:
+    with naming_damage("the NIfTI or NRRD file is cut off or damaged", NRRDError, HeaderDataError):
         return read_nrrd(file) if is_nrrd else read_nifti(file)
-    except UnreadableScan:
-        raise
-    except Exception:  # Each library has its own types, and gzip more.
-        raise UnreadableScan("the NIfTI or NRRD file is cut off or damaged") from None
 
 
-def voxel_frames(file: BinaryIO, most: int | None) -> Iterator[Frame]:
+def voxel_frames(file: BinaryIO) -> Iterator[Frame]:
     voxels = read_voxels(file)
-    for frame in array_frames(voxels.layers.transpose(1, 2, 3, 0), most):
+    for frame in array_frames(voxels.layers.transpose(1, 2, 3, 0)):
         if spacing := voxels.spacing:
             calibration = Calibration(Box.covering(frame.grey), spacing, voxels.spacing_source)
             frame = replace(frame, calibration=(calibration,), aspect=spacing.y / spacing.x)

@@ -104,7 +104,7 @@ export class Card {
   #saveFormat(format) {
     return this.#attempt(async () => {
       save(await this.scan.inFormat(format), `${this.scan.stem}_${format}.zip`);
-      // A report holds only each lesion's largest outline.
+      // A report holds only each lesion's measured outline.
       if (format !== "dicom-sr") this.scan.markSaved(this.scan.frames);
     });
   }
@@ -133,8 +133,8 @@ export class Card {
     if (this.scan.frames.length === 1) return [];
     const lesions = this.scan.tables.lesions.toSorted((a, b) => b.frames_seen - a.frames_seen);
     const listed = lesions.slice(0, MOST_LESIONS_LISTED).map((lesion) => {
-      const text = `Nodule ${lesion.lesion}: frames ${lesion.first_frame} to ${lesion.last_frame}, ${length(lesion, "max_diameter")} in frame ${lesion.largest_frame}`;
-      return button(text, () => this.show(lesion.largest_frame));
+      const text = `Nodule ${lesion.lesion}: frames ${lesion.first_frame} to ${lesion.last_frame}, ${length(lesion, "max_diameter")} in frame ${lesion.measured_frame}`;
+      return button(text, () => this.show(lesion.measured_frame));
     });
     const more = lesions.length - listed.length;
     return more ? [...listed, `and ${more} more, in lesions.csv`] : listed;

@@ -1,0 +1,63 @@
+"""Hides the writing around the tissue, and leaves the echoes as they are.
+
+A dark nodule or a shadow is no patch of tissue, so nothing is wiped for lying outside the patches.
+Where the beam reaches, only words are wiped. Elsewhere, whatever stands out from its ground is.
+"""
+
+from collections.abc import Iterable
+
+import cv2
+import numpy as np
+
+from thyroseg.scans.area import ScanArea, search_step
+from thyroseg.scans.box import Box
+from thyroseg.scans.lettering import find_words
+from thyroseg.scans.shapes import square
+
+# A median over 9 x 9 of every fourth pixel leaves nothing of a letter.
+SHADE_STRIDE, SHADE_WINDOW = 4, 9
+# Grey levels. Nobody prints fainter than this, and the noise in a shadow stays below it.
+FAINTEST_INK = 16
+# Pixels around a stroke that hold its soft edge and JPEG's ringing.
+AROUND_INK = 5
+# A word that the edge of the picture cuts is known by the rest of it, this far across and down.
+AROUND_A_WORD = (64, 24)
+
+
+def tissue_alone(grey: np.ndarray, areas: Iterable[ScanArea]) -> np.ndarray:
+    """Gives the frame, black outside the areas' fields of view and without the writing in them."""
+    shown = np.zeros_like(grey)
+    for area in areas:
+        area.field.of(shown)[:] = wipe_text(grey, area)
+    return shown
+
+
+def wipe_text(grey: np.ndarray, area: ScanArea) -> np.ndarray:
+    """Gives the pixels of the area's field, with the ground's shade in place of any writing."""
+    scan, step = area.field.of(grey), search_step(grey)
+    if area.tissue.all():
+        return scan
+    shades = _find_shades(scan, SHADE_STRIDE * step)
+    ink = (cv2.absdiff(scan, shades) > FAINTEST_INK) & ~area.tissue
+    if (doubtful := ink & area.beam).any():
+        ink &= ~doubtful | _find_words_near(doubtful, grey, area)
+    wiped = cv2.dilate(ink.view(np.uint8), square(AROUND_INK * step)).view(bool) & ~area.tissue
+    return cv2.copyTo(shades, wiped.view(np.uint8), scan.copy())
+
+
+def _find_words_near(marks: np.ndarray, grey: np.ndarray, area: ScanArea) -> np.ndarray:
+    step, near = search_step(grey), Box.bounding(marks).moved(*area.field[:2])
+    across, down = (step * reach for reach in AROUND_A_WORD)
+    near = Box.around(near.moved(-across, -down), near.moved(across, down))
+    near = near.overlap(Box.covering(grey))
+    may_be_ink, words = np.ones(grey.shape, bool), np.zeros(grey.shape, bool)
+    area.field.of(may_be_ink)[:] = ~area.tissue
+    near.of(words)[:] = find_words(near.of(grey), near.of(may_be_ink), step)
+    return area.field.of(words)
+
+
+def _find_shades(scan: np.ndarray, stride: int) -> np.ndarray:
+    # Mirrored, as a repeated border would fill the window with any letter that it cuts.
+    coarse = np.pad(scan[::stride, ::stride], SHADE_WINDOW, mode="reflect")
+    inner = slice(SHADE_WINDOW, -SHADE_WINDOW)
+    return cv2.resize(cv2.medianBlur(coarse, SHADE_WINDOW)[inner, inner], scan.shape[::-1])
