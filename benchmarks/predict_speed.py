@@ -22,12 +22,14 @@ FILE_COUNTS = (200, 2000)
 CLIENTS, REQUESTS = 8, 200
 
 
-def predict(scans: Path, model: str) -> tuple[float, float]:
-    """Seconds from start to exit, and peak memory in MB."""
+def predict(scans: Path, model: str, checkout: Path | None = None) -> tuple[float, float]:
+    """Seconds from start to exit, and peak memory in MB. `checkout` holds other code to run."""
     with tempfile.TemporaryDirectory() as out:
         started = time.perf_counter()
         process = subprocess.Popen(
-            [*THYROSEG, "predict", scans, "--out", out, "--model", model], stdout=subprocess.DEVNULL
+            [*THYROSEG, "predict", scans, "--out", out, "--model", model],
+            stdout=subprocess.DEVNULL,
+            cwd=checkout,
         )
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - started

@@ -26,7 +26,12 @@ from thyroseg.data.folder.source import audit_folder, fetch_folder
 from thyroseg.evaluation.image import ImageScore
 from thyroseg.evaluation.intervals import estimate
 from thyroseg.evaluation.summary import summarise
+from thyroseg.scans.panes import find_panes
+from thyroseg.scans.reading import read_still
+from thyroseg.scans.sketch import is_among, sketch_of
+from thyroseg.scans.wiping import keep_patches_alone, tissue_alone
 
+WIPED_SCAN = "0011.jpg"
 SEEDS = range(24)
 
 
@@ -103,6 +108,22 @@ def test_the_shipped_model_is_not_scored_on_its_tn3k_scans(tn3k, tmp_path):
         names = (f"trainval-{kind}/{number:04d}.jpg" for number in range(10))
         write_files(tmp_path, {name: (tn3k / name).read_bytes() for name in names})
     assert evaluated(tmp_path, "--model", "fast")["images"] == 2  # Its validation scans.
+
+
+def test_a_scan_that_release_0_6_wiped_and_trained_on_is_still_known(tn3k, tmp_path):
+    """Its overlay now keeps echoes that were wiped then, so its sketch has changed."""
+    for kind in ("image", "mask"):
+        name = f"trainval-{kind}/{WIPED_SCAN}"
+        write_files(tmp_path / "scans", {name: (tn3k / name).read_bytes()})
+    write_files(
+        tmp_path / "scans", phantom_pairs([0], "trainval-image/{}.png", "trainval-mask/{}.png")
+    )
+    grey = read_still(tn3k / "trainval-image" / WIPED_SCAN)
+    (area,) = find_panes(grey)
+    stored = keep_patches_alone(grey, area)
+    assert not is_among(sketch_of(tissue_alone(grey, [area])), sketch_of(stored))
+    model = darker_than(40, tmp_path / "model", trained_on=[stored])
+    assert evaluated(tmp_path / "scans", "--model", model)["images"] == 1
 
 
 def test_a_long_loop_does_not_narrow_the_interval():

@@ -12,6 +12,8 @@ from thyroseg.data.anatomy import make_phantom
 from thyroseg.evaluation.image import ImageScore
 from thyroseg.evaluation.split import drawn_boxes
 from thyroseg.inference.corrections import boxed, brushed, deleted
+from thyroseg.inference.lesions import lesions_of
+from thyroseg.inference.tracking import number_corrected
 from thyroseg.inference.web.state import FrameState, restored
 from thyroseg.scans.box import Box
 from thyroseg.scans.prompt import as_drawn, cut_out
@@ -140,3 +142,14 @@ def test_a_drawn_box_moves_each_side_by_up_to_a_tenth_and_a_window_is_black_outs
     np.testing.assert_array_equal(
         cut_out(TWO, Box(-5, 190, 30, 210)), np.pad(TWO, 20)[210:230, 15:50]
     )
+
+
+def test_a_drawn_outline_joins_the_lesion_beside_it_and_a_deletion_leaves_no_gap():
+    here, there = (60, 60), (180, 140)
+    loop = drifting([[there], [there], [here], [here], [], [here]])
+    frames = list(thyroseg.predict(loop, DARK_IS_NODULE).frames)
+    frames[:2] = (deleted(frame, 1) for frame in frames[:2])
+    for place in (here, there):
+        frames[4] = brushed(frames[4], [place], 15, erases=False)
+    lesions = lesions_of(row for frame in number_corrected(frames) for row in frame.rows)
+    assert [(each.number, each.frames) for each in lesions] == [(1, (3, 4, 5, 6)), (2, (5,))]

@@ -230,7 +230,7 @@ def test_bad_files_are_named_and_the_rest_are_done(work):
     work.put({"good.png": SCAN})
     jpeg = encoded(simple_scan(), "JPEG")
     loop = encapsulated(
-        dicom(np.stack([simple_scan()] * 2)), uid.JPEGBaseline8Bit, [jpeg, jpeg[:900]]
+        dicom(np.stack([simple_scan()] * 2)), uid.JPEGBaseline8Bit, [jpeg[:900], jpeg[:900]]
     )
     work.put(
         {

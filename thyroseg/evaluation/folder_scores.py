@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from thyroseg.bundle.model import Model, require_whole_scan_model
 from thyroseg.common.errors import UserError
 from thyroseg.data.folder.findings import LEFT_OUT, Findings
@@ -20,7 +22,7 @@ from thyroseg.evaluation.image import ImageScore
 from thyroseg.scans.area import ScanArea
 from thyroseg.scans.frame import calibration_at
 from thyroseg.scans.sketch import is_among, sketch_of
-from thyroseg.scans.wiping import tissue_alone
+from thyroseg.scans.wiping import keep_patches_alone, tissue_alone
 from thyroseg.settings.fetch import FOLDS, Labels
 
 SPLITS: dict[str, set[Place]] = {
@@ -61,8 +63,7 @@ def score_on_folder(
     known = b"" if include_trained else b"".join(model.trained_on or b"" for model in models)
 
     def score(name: str, labelled: LabelledFrame, area: ScanArea) -> None:
-        # As `preprocess` sketches a scan: after `fetch` has blanked its frame.
-        is_known = known and is_among(sketch_of(tissue_alone(labelled.frame.grey, [area])), known)
+        is_known = known and _is_among_sketches(labelled.frame.grey, area, known)
         results[name] = None if is_known else [_scored(m, name, labelled, area) for m in models]
 
     pairs = find_pairs(root, findings)
@@ -108,6 +109,13 @@ def revisit(root: Path, scans: Sequence[Scan], labels: Labels | None, use: Use) 
 
     pairs = list(dict.fromkeys(scan.pair for scan in scans))
     survey(root, pairs, labels, Findings(), use_if_wanted)
+
+
+def _is_among_sketches(grey: np.ndarray, area: ScanArea, known: bytes) -> bool:
+    """Sketches a scan as `preprocess` does, or once did: after `fetch` has blanked its frame."""
+    stored = tissue_alone(grey, [area]), keep_patches_alone(grey, area)
+    distinct = stored[:1] if np.array_equal(*stored) else stored
+    return any(is_among(sketch_of(each), known) for each in distinct)
 
 
 def _scored(model: Model, name: str, labelled: LabelledFrame, area: ScanArea) -> Scored:

@@ -1,11 +1,13 @@
 """`thyroseg.score`: predicted masks against true ones, as arrays, files or folders."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from PIL import Image
 
 from thyroseg.common.errors import UserError
 from thyroseg.common.threads import in_threads
@@ -15,7 +17,7 @@ from thyroseg.scans.arrays import CHANNELS
 from thyroseg.scans.listing import files_under, without_extension
 from thyroseg.scans.masks import mask_in_array, read_mask
 from thyroseg.scans.paint import is_black_on_white
-from thyroseg.scans.reading import read_still
+from thyroseg.scans.picture import FORMATS
 
 Mask = np.ndarray | str | PathLike[str]
 
@@ -45,7 +47,7 @@ def score(predicted: Mask | Sequence[Mask], truth: Mask | Sequence[Mask]) -> dic
 def _score_pair(predicted: Named, truth: Named) -> ImageScore:
     ours, theirs = _read(predicted, is_predicted=True), _read(truth, is_predicted=False)
     # Unless the truth is saved that way too, this is a prediction that covers nearly everything.
-    if _is_saved_black_on_white(predicted) and not _is_saved_black_on_white(truth):
+    if _is_black_on_white(predicted, only_plain_grey=True) and not _is_black_on_white(truth):
         ours = ~ours
     if ours.shape != theirs.shape:
         raise UserError(
@@ -61,8 +63,14 @@ def _read(given: Named, is_predicted: bool) -> np.ndarray:
     return mask_in_array(given.mask, given.name)
 
 
-def _is_saved_black_on_white(given: Named) -> bool:
-    return isinstance(given.mask, Path) and is_black_on_white(read_still(given.mask))
+def _is_black_on_white(given: Named, only_plain_grey: bool = False) -> bool:
+    """Tells whether its file was turned round in reading. Programs write plain grey."""
+    if isinstance(given.mask, Path):
+        with suppress(OSError), Image.open(given.mask, formats=FORMATS) as image:
+            is_plain = image.mode in ("1", "L") and not image.has_transparency_data
+            may_be = is_plain or not only_plain_grey
+            return may_be and is_black_on_white(np.asarray(image.convert("L")))
+    return False
 
 
 def _listed(given: Mask | Sequence[Mask], side: str) -> list[Named]:

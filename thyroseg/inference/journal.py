@@ -41,8 +41,10 @@ class Journal:
         self.replaced: dict[str, Mapping[str, str]] = {}
         """By stem: the files of the entry before its present one."""
         self.tables: set[str] = set()
-        self.unlisted: set[str] = set()
-        """Stems that were added after the tables were last written."""
+        self.listed: set[str] = set()
+        """Stems that have been in the tables."""
+        self.recent: set[str] = set()
+        """Stems that were saved after the tables were last written."""
         for line in self.file.read_bytes().splitlines() if self.file.exists() else ():
             try:
                 fields = json.loads(line)
@@ -50,7 +52,8 @@ class Journal:
                 continue
             if "table" in fields:
                 self.tables.add(fields["table"])
-                self.unlisted.clear()
+                self.listed |= self.recent
+                self.recent.clear()
             else:
                 self._remember(Entry(**fields))
 
@@ -59,17 +62,15 @@ class Journal:
         self._remember(entry)
 
     def add_tables(self, digests: Iterable[str]) -> None:
-        for digest in digests:
-            self._append({"table": digest})
-            self.tables.add(digest)
+        self._append(*({"table": digest} for digest in digests))
 
     def rewrite(self, entries: Iterable[Entry]) -> None:
         """Keeps these entries alone, and no trace of any other."""
         self.entries = {entry.stem: entry for entry in entries}
         lines = [
-            *(each._asdict() for each in self.entries.values() if each.stem not in self.unlisted),
+            *(each._asdict() for each in self.entries.values() if each.stem in self.listed),
             *({"table": digest} for digest in sorted(self.tables)),
-            *(each._asdict() for each in self.entries.values() if each.stem in self.unlisted),
+            *(each._asdict() for each in self.entries.values() if each.stem not in self.listed),
         ]
         with atomic_file(self.file) as draft, draft.open("w") as file:
             file.writelines("\n" + json.dumps(fields) for fields in lines)
@@ -78,11 +79,11 @@ class Journal:
         if earlier := self.entries.get(entry.stem):
             self.replaced[entry.stem] = earlier.pictures
         self.entries[entry.stem] = entry
-        self.unlisted.add(entry.stem)
+        self.recent.add(entry.stem)
 
-    def _append(self, fields: dict[str, object]) -> None:
+    def _append(self, *lines: Mapping[str, object]) -> None:
         with self.file.open("a") as file:
-            file.write("\n" + json.dumps(fields))
+            file.write("".join("\n" + json.dumps(fields) for fields in lines))
 
 
 def digest_of(path: Path) -> str:

@@ -10,7 +10,7 @@ from thyroseg.scans.box import Box
 from thyroseg.scans.cuts import SIDE, View
 
 # IoU. With less, an outline that has jumped to another structure would carry on the same lesion.
-SAME_NODULE = 0.3
+SAME_NODULE = 1 / 3
 
 
 class Motion:

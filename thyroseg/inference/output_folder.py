@@ -75,7 +75,7 @@ class OutputFolder:
     def finish_saves(self) -> None:
         """Moves the drafts that a stopped save left behind, and drops all others."""
         self.journal = Journal(self.root)
-        for stem in self.journal.unlisted:
+        for stem in self.journal.recent:
             earlier = self.journal.replaced.get(stem, {})
             for name, digest in self.journal.entries[stem].pictures.items():
                 draft, target = self.name_draft(name), self.root / name
@@ -97,8 +97,7 @@ class OutputFolder:
 
     def _keep_what_is_left(self, entry: Entry, missing_tables: set[str]) -> Entry | None:
         files = {name: each for name, each in entry.pictures.items() if (self.root / name).exists()}
-        is_new = entry.stem in self.journal.unlisted and entry.stem not in self.journal.replaced
-        deleted = set() if is_new else missing_tables
+        deleted = missing_tables if entry.stem in self.journal.listed else set()
         if not files and (entry.pictures or NODULES in deleted):
             return None
         formats = {name.partition("/")[0] for name in files}

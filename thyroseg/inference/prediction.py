@@ -22,7 +22,7 @@ from thyroseg.scans.frame import Frame, Spacing
 from thyroseg.scans.given_layout import GivenLayout
 from thyroseg.scans.listing import without_extension
 from thyroseg.scans.loops import frames_with_panes
-from thyroseg.scans.sources import Source, frames_of, name_of
+from thyroseg.scans.sources import Source, frames_of, heed_stop, name_of
 
 GivenModel = Model | str | PathLike[str]
 
@@ -108,7 +108,7 @@ def outline_source(
 ) -> Iterator[FramePrediction]:
     """Does the work of `predict_frames`, from arguments that have been checked."""
     model, name = require_whole_scan_model(model), name_of(source)
-    frames = frames_with_panes(partial(frames_of, source), layout)
+    frames = heed_stop(source, frames_with_panes(partial(frames_of, source), layout))
     started = (start_prediction(*each, model, spacing, name) for each in frames)
     return track_lesions(outline_frames(started, model))
 

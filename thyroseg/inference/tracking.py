@@ -14,9 +14,9 @@ from thyroseg.inference.outlines import FrameOutlines
 
 F = TypeVar("F", bound=FrameOutlines)
 T = TypeVar("T")
-LONGEST_GAP = 3
+LONGEST_GAP = 4
 """In looks. A nodule that is lost for longer comes back as another lesion."""
-LEAST_EVIDENCE = 1.35
+LEAST_EVIDENCE = 1.55
 """A lesion's confidences add up to this: two firm looks, or three faint ones."""
 WITNESSES = 2
 """With less evidence it is a flicker, but only if so many looks at the same shot lack it."""
@@ -35,6 +35,11 @@ class Track:
     gap: int = 0
     has_ended: bool = False
     number: int = 0
+
+    def measure_overlap(self, nodule: Nodule) -> float:
+        """The flow goes astray where a nodule fades, so after a gap its last place counts too."""
+        places = (self.moved, self.latest) if self.gap else (self.moved,)
+        return max(measure_overlap(nodule, place) for place in places)
 
     @property
     def is_settled(self) -> bool:
@@ -114,9 +119,8 @@ def _link(steps: Iterable[Step]) -> Iterator[tuple[Step, list[Track]]]:
 
 def _match(nodules: Sequence[Nodule], tracks: Sequence[Track]) -> dict[Nodule, Track]:
     """Pairs them one to one, the best overlap first, so that two nodules never share a lesion."""
-    # The flow goes astray where a nodule has faded, so its last place counts too.
     overlaps = {
-        (nodule, track): max(measure_overlap(nodule, old) for old in (track.latest, track.moved))
+        (nodule, track): track.measure_overlap(nodule)
         for nodule, track in itertools.product(nodules, tracks)
     }
     matches: dict[Nodule, Track] = {}

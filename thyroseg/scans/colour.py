@@ -12,7 +12,7 @@ from thyroseg.scans.frame import Frame
 from thyroseg.scans.shapes import square
 
 OVERLAID = "colour Doppler or elastography covers the tissue"
-SIDE = 512
+SIDE, GLANCE = 512, 5
 DARK, TINTED, COLOURED = 16, 4, 28
 # With the colour that JPEG smears around it.
 WIDER_THAN_A_LINE = 7
@@ -33,10 +33,10 @@ def is_overlaid(frame: Frame, scan_area: Box) -> bool:
         return False
     rgb = scan_area.of(frame.colour)
     stride = max(1, max(rgb.shape) // SIDE)
+    if _is_nearly_grey(rgb, GLANCE * stride):
+        return False
     sampled = np.ascontiguousarray(rgb[::stride, ::stride])
     luma, *chroma = cv2.split(cv2.cvtColor(sampled, cv2.COLOR_RGB2YCrCb))
-    if max(cv2.absdiff(channel, np.array(128.0)).max() for channel in chroma) < COLOURED / 3:
-        return False  # Most clips are grey in a colour format, and this spares them the rest.
     red, blue = (channel.astype(np.float32) - 128 for channel in chroma)
     saturation = cv2.magnitude(red, blue)
     lit = saturation[::4, ::4][luma[::4, ::4] > DARK]
@@ -45,6 +45,13 @@ def is_overlaid(frame: Frame, scan_area: Box) -> bool:
     coloured = saturation > COLOURED
     patches = cv2.morphologyEx(coloured.view(np.uint8), cv2.MORPH_OPEN, square(WIDER_THAN_A_LINE))
     return bool(patches.mean() > MOST_IN_PATCHES or coloured.mean() > MOST_IN_ALL)
+
+
+def _is_nearly_grey(rgb: np.ndarray, stride: int) -> bool:
+    """Most clips are grey but for a logo, and this glance spares them the whole test."""
+    red, green, blue = cv2.split(rgb[::stride, ::stride])
+    spread = np.maximum(cv2.absdiff(red, green), cv2.absdiff(blue, green))
+    return bool(np.count_nonzero(spread > COLOURED // 2) < MOST_IN_PATCHES / 2 * spread.size)
 
 
 def _tint(luma: np.ndarray, chroma: np.ndarray) -> np.ndarray:

@@ -20,6 +20,7 @@ from thyroseg.scans.given_layout import GivenLayout
 
 SAMPLED_FRAMES = 6
 FAINTEST_ECHO = 8
+MOST_BYTES_HELD = 48_000_000
 # Pixels by which the found edges of one picture differ from frame to frame.
 SAME_EDGE = 8
 
@@ -50,17 +51,20 @@ class Shot:
 def frames_with_panes(
     read: Callable[[], Iterator[Frame]], layout: GivenLayout | None = None
 ) -> Iterator[tuple[Frame, list[ScanArea]]]:
-    """Yields each frame, with its shot's number set, and its panes. A loop is read twice."""
+    """Yields each frame, with its shot's number set, and its panes. A long loop is read twice."""
     layout, frames = layout or GivenLayout(), read()
     first = next(frames)
     if first.count == 1:
         for frame in chain([first], frames):
             yield replace(frame, shot=frame.number), layout.find_panes(frame)
         return
-    shots = _find_shots(chain([first], frames), layout)
+    frames = chain([first], frames)
+    is_short = first.count * first.grey.size * (1 if first.colour is None else 4) <= MOST_BYTES_HELD
+    held = list(frames) if is_short else None
+    shots = _find_shots(held or frames, layout)
     samples = [sample for shot in shots for sample in shot.samples]
     number, panes = 0, list[ScanArea]()
-    for frame in read():
+    for frame in held or read():
         if shots and frame.number == shots[0].first:
             number, panes = number + 1, _choose_panes(shots.popleft(), samples)
         is_shown = not frame.is_damaged and any(_shows_echoes(frame, pane) for pane in panes)

@@ -1,10 +1,10 @@
 """Whatever a program may hold a scan in, to frames."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from thyroseg.scans.reading import read_frames
 
 if TYPE_CHECKING:
     from pydicom import Dataset
+
+T = TypeVar("T")
 
 
 class OpenFile(NamedTuple):
@@ -35,7 +37,7 @@ Source: TypeAlias = "str | PathLike[str] | np.ndarray | Dataset | OpenFile"
 def frames_of(source: Source) -> Iterator[Frame]:
     """Yields the source's frames, with any single one that is damaged marked as such."""
     if isinstance(source, OpenFile):
-        return _open_file_frames(source)
+        return heed_stop(source, read_frames(source.file, name=source.name, keep_damaged=True))
     if isinstance(source, str | PathLike):
         return _file_frames(Path(source))
     if isinstance(source, np.ndarray):
@@ -64,11 +66,13 @@ def open_scan(path: Path) -> BinaryIO:
     return path.open("rb")
 
 
-def _open_file_frames(source: OpenFile) -> Iterator[Frame]:
-    for frame in read_frames(source.file, name=source.name, keep_damaged=True):
-        if source.stop and source.stop.is_set():
+def heed_stop(source: Source, items: Iterable[T]) -> Iterator[T]:
+    """Passes the items on, and raises `Stopped` once nobody waits for this source."""
+    stop = source.stop if isinstance(source, OpenFile) else None
+    for item in items:
+        if stop and stop.is_set():
             raise Stopped
-        yield frame
+        yield item
 
 
 def _file_frames(path: Path) -> Iterator[Frame]:

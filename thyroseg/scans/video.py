@@ -64,9 +64,9 @@ def _open_video(file: BinaryIO) -> Iterator[tuple[InputContainer, av.VideoStream
         streams = [each for each in container.streams.video if not each.disposition & cover]
         if not streams:
             raise NotAScan("a recording without a picture")
-        if streams[0].codec_context is None:
+        if (codec := streams[0].codec_context) is None:
             raise UnreadableScan("the video's compression cannot be read; export it as H.264")
-        refuse_if_too_large(streams[0].width, streams[0].height)
+        refuse_if_too_large(codec.width, codec.height)
         yield container, streams[0]
 
 

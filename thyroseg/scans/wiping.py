@@ -11,7 +11,7 @@ import numpy as np
 
 from thyroseg.scans.area import ScanArea, search_step
 from thyroseg.scans.box import Box
-from thyroseg.scans.lettering import find_words
+from thyroseg.scans.lettering import LEAST_CONTRAST, find_words
 from thyroseg.scans.shapes import square
 
 # A median over 9 x 9 of every fourth pixel leaves nothing of a letter.
@@ -22,6 +22,8 @@ FAINTEST_INK = 16
 AROUND_INK = 5
 # A word that the edge of the picture cuts is known by the rest of it, this far across and down.
 AROUND_A_WORD = (64, 24)
+# Pixels. Fewer are a tick or a dot, and spell nothing.
+FEWEST_INKED = 24
 
 
 def tissue_alone(grey: np.ndarray, areas: Iterable[ScanArea]) -> np.ndarray:
@@ -32,28 +34,46 @@ def tissue_alone(grey: np.ndarray, areas: Iterable[ScanArea]) -> np.ndarray:
     return shown
 
 
+def keep_patches_alone(grey: np.ndarray, area: ScanArea) -> np.ndarray:
+    """Gives the picture from which bundles before 0.7.0 sketched a user's scan."""
+    scan, shown = area.box.of(grey), np.zeros_like(grey)
+    shades = _find_shades(scan, SHADE_STRIDE * search_step(grey))
+    area.box.of(shown)[:] = np.where(area.tissue[: len(scan)], scan, shades)
+    return shown
+
+
 def wipe_text(grey: np.ndarray, area: ScanArea) -> np.ndarray:
     """Gives the pixels of the area's field, with the ground's shade in place of any writing."""
     scan, step = area.field.of(grey), search_step(grey)
     if area.tissue.all():
         return scan
     shades = _find_shades(scan, SHADE_STRIDE * step)
-    ink = (cv2.absdiff(scan, shades) > FAINTEST_INK) & ~area.tissue
-    if (doubtful := ink & area.beam).any():
-        ink &= ~doubtful | _find_words_near(doubtful, grey, area)
+    contrast = cv2.absdiff(scan, shades) * ~area.tissue
+    ink = (contrast > FAINTEST_INK) & (~area.beam | _find_words_in_beam(contrast, grey, area))
     wiped = cv2.dilate(ink.view(np.uint8), square(AROUND_INK * step)).view(bool) & ~area.tissue
     return cv2.copyTo(shades, wiped.view(np.uint8), scan.copy())
 
 
-def _find_words_near(marks: np.ndarray, grey: np.ndarray, area: ScanArea) -> np.ndarray:
-    step, near = search_step(grey), Box.bounding(marks).moved(*area.field[:2])
+def _find_words_in_beam(contrast: np.ndarray, grey: np.ndarray, area: ScanArea) -> np.ndarray:
+    """Searches only around what stands out there, which in most frames is a few ticks."""
+    step, marks = search_step(grey), (contrast > LEAST_CONTRAST) & area.beam
     across, down = (step * reach for reach in AROUND_A_WORD)
-    near = Box.around(near.moved(-across, -down), near.moved(across, down))
-    near = near.overlap(Box.covering(grey))
     may_be_ink, words = np.ones(grey.shape, bool), np.zeros(grey.shape, bool)
     area.field.of(may_be_ink)[:] = ~area.tissue
-    near.of(words)[:] = find_words(near.of(grey), near.of(may_be_ink), step)
+    for top, bottom in _find_runs(marks.any(1), 2 * down):
+        for left, right in _find_runs(marks[top:bottom].any(0), 2 * across):
+            if np.count_nonzero(marks[top:bottom, left:right]) < FEWEST_INKED * step**2:
+                continue
+            near = Box(left - across, top - down, right + across, bottom + down)
+            near = near.moved(*area.field[:2]).overlap(Box.covering(grey))
+            near.of(words)[:] |= find_words(near.of(grey), near.of(may_be_ink), step)
     return area.field.of(words)
+
+
+def _find_runs(is_marked: np.ndarray, widest_gap: int) -> list[tuple[int, int]]:
+    places = np.flatnonzero(is_marked)
+    runs = np.split(places, np.flatnonzero(np.diff(places) > widest_gap) + 1)
+    return [(int(run[0]), int(run[-1]) + 1) for run in runs if run.size]
 
 
 def _find_shades(scan: np.ndarray, stride: int) -> np.ndarray:
