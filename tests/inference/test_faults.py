@@ -9,6 +9,7 @@ import zipfile
 
 import av
 import httpx
+import onnxruntime
 import pydicom
 import pytest
 import uvicorn
@@ -61,6 +62,12 @@ def test_a_changed_library_is_not_taken_for_a_damaged_file(
     assert result.exit_code == 1 and "done: 2, failed: 1" in result.stdout
     assert f"{failing}: thyroseg or a library failed ({error.__name__}" in result.stderr
     assert "damaged" not in result.stderr and "Secret" not in result.stderr
+
+
+def test_a_changed_runtime_is_not_taken_for_a_damaged_model(work, monkeypatch):
+    monkeypatch.setattr(onnxruntime, "InferenceSession", fail_with(TypeError()))
+    result = work.predict()
+    assert "a library failed (TypeError" in result.stderr and "damaged" not in result.stderr
 
 
 def test_a_fault_in_a_format_costs_only_that_format(work, monkeypatch):

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from thyroseg.bundle.description import BUNDLE_FORMAT, Description
 from thyroseg.common.errors import UserError
+from thyroseg.common.faults import FAULTS, describe_fault
 
 DESCRIPTION, GRAPH, TRAINED_ON = "bundle.json", "model.onnx", "trained_on.bin"
 ACCURATE = Path(__file__).with_name("shipped") / "accurate.thyroseg"
@@ -72,6 +73,8 @@ def read_bundle(name_or_path: str | PathLike[str]) -> Bundle:
             return _unzipped(file, path)
         except UserError:
             raise
+        except FAULTS as fault:
+            raise UserError(f"{path}: {describe_fault(fault)}") from None
         except Exception:  # zipfile, zlib, json and pydantic each have their own.
             raise DamagedBundle(path) from None
 

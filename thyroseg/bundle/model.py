@@ -10,6 +10,7 @@ import numpy as np
 from thyroseg.bundle.archive import Bundle, DamagedBundle, bundle_path, read_bundle
 from thyroseg.bundle.graph import Graph
 from thyroseg.common.errors import UserError
+from thyroseg.common.faults import FAULTS, describe_fault
 from thyroseg.scans.box import Box
 from thyroseg.scans.grid import (
     ProbabilityMap,
@@ -74,6 +75,8 @@ def load_model(model: str | PathLike[str] = "accurate") -> Model:
     try:
         # Every run exports under one file name, so the content tells them apart.
         loaded = Model(bundle, f"{path.stem}@{bundle.sha256[:8]}")
+    except FAULTS as fault:
+        raise UserError(f"{path}: {describe_fault(fault)}") from None
     except Exception:  # onnxruntime's errors share no base class.
         raise DamagedBundle(path) from None
     if not all(graph.fits_its_description() for graph in loaded.graphs):

@@ -4,6 +4,8 @@ from pathlib import PurePath
 from traceback import extract_tb
 
 PACKAGE = PurePath(__file__).parents[1]
+# How a changed or missing library shows itself, and a machine that is out of memory.
+FAULTS = (AttributeError, ImportError, MemoryError, NameError, TypeError)
 
 
 def describe_fault(error: BaseException) -> str:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from thyroseg.common.faults import FAULTS, describe_fault
 from thyroseg.scans.frame import Frame, UnreadableScan
 
 NUMBERED = re.compile(r"(.*\w)[ _#-]+\d+")
@@ -61,7 +62,9 @@ def damage_as_one_error() -> Iterator[None]:
         raise
     except OSError as error:
         raise UnreadableScan(error.strerror) from None
-    except Exception:  # A missing key, a wrong type, or any parser's own error.
+    except FAULTS as fault:  # A value of the wrong type in a file raises these too.
+        raise UnreadableScan(f"either a value in it is wrong, or {describe_fault(fault)}") from None
+    except Exception:  # A missing key, or any parser's own error.
         raise UnreadableScan("the label file is cut off or damaged") from None
 
 
