@@ -96,3 +96,7 @@ def test_a_wide_cyst_with_a_sharp_wall_is_no_dual_view(seed, radii, fluid):
     tall = scan(seed, (600, 336))
     tall[ellipse(tall.shape, (168, 230), radii)] = fluid
     assert_found(find_panes(np.pad(tall, 50)), [Box.covering(tall).moved(50, 50)])
+
+
+def test_a_real_cyst_from_side_to_side_with_a_caliper_across_it_stays_whole(tn3k):
+    assert len(find_panes(read_still(tn3k / "trainval-image/0139.jpg"))) == 1

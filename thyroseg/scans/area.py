@@ -66,7 +66,8 @@ class ScanArea:
             return np.ones((self.field.height, self.field.width), bool)
         # The thin layers of the skin lie just above the patches.
         top = self.hull - np.array([0, THINNEST_TISSUE], np.int32)
-        return self._clear_panels(np.logical_or.accumulate(self._fill(top)))
+        under = np.column_stack([top[:, 0], np.full(len(top), self.field.bottom, np.int32)])
+        return self._clear_panels(self._fill(cv2.convexHull(np.concatenate([top, under]))))
 
     def _fill(self, outline: np.ndarray) -> np.ndarray:
         blank = np.zeros((self.field.height, self.field.width), np.uint8)

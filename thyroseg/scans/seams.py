@@ -90,7 +90,10 @@ def is_cyst_floor(grey: np.ndarray, line: int) -> bool:
     away to both sides. A floor is one smooth bowl.
     """
     reach = len(grey) // 4
-    band = cv2.blur(grey[max(line - reach, 0) : line + reach], (5, 3))
+    # The median takes out any caliper's line across the cyst.
+    band = cv2.medianBlur(
+        np.ascontiguousarray(grey[max(line - reach, 0) : line + reach]), THIN_LINE
+    )
     above = band[: min(line, reach)]
     is_fluid = band <= np.percentile(above[-12:].min(0), 30) + FLUID
     # Each column's floor is the first echo under the row that holds the most fluid.
