@@ -25,7 +25,6 @@ from tests.builders import (
 from thyroseg.data.anatomy import make_phantom
 from thyroseg.data.folder.source import audit_folder, fetch_folder
 from thyroseg.scans.area import find_scan_area
-from thyroseg.scans.box import Box
 from thyroseg.scans.grid import to_model_input
 from thyroseg.scans.likeness import signature, similar_pairs
 
@@ -209,8 +208,7 @@ def test_raw_data_has_the_scan_area_and_not_the_text_around_it(tmp_path):
     area = find_scan_area(framed).box
     (sample,) = [sample for sample in manifest.samples if sample.box == area]
     stored, stored_mask = sample.image_and_mask(tmp_path / "raw")
-    # The scan's darkest rows lie under the area that is found, and are echoes too.
-    assert stored.sum() == Box.around(area, box).of(stored).sum() < framed.sum()
+    assert stored.sum() == area.of(stored).sum() < framed.sum()
     assert np.array_equal(stored_mask, mask)
     trained_on, predicted_on = to_model_input(stored, 64, sample.box), to_model_input(framed, 64)
     assert np.abs(trained_on.pixels.astype(int) - predicted_on.pixels).mean() < 0.5

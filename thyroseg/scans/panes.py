@@ -21,6 +21,8 @@ PAPER = 185
 MOST_HIDDEN = 0.25
 # Of a row. With less, it is the margin.
 LEAST_ECHOES = 0.05
+# JPEG smears a picture's edge over this many rows of the margin.
+RINGING_ROWS = 8
 # A row with more pixels above this level is a panel's or another picture's, and no far field.
 BRIGHT, MOST_BRIGHT = 100, 0.1
 
@@ -49,7 +51,7 @@ def _measure_far_field(pane: ScanArea, panes: list[ScanArea], grey: np.ndarray) 
     clear = int(np.argmax([*is_drawn, True]))
     clear -= WIDEST_STROKE * step if clear < len(under) else 0
     echoes = np.flatnonzero(is_rough(under).mean(1)[: max(clear, 0)] > LEAST_ECHOES)
-    return int(echoes[-1]) + 1 if echoes.size else 0
+    return int(echoes[-1]) + 1 if echoes.size and echoes[-1] >= RINGING_ROWS else 0
 
 
 def _with_panels(pane: ScanArea, grey: np.ndarray) -> ScanArea:
