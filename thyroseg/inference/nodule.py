@@ -11,6 +11,7 @@ from thyroseg.scans.box import Box
 from thyroseg.scans.shapes import outlines_of
 
 Correction = Literal["box", "brush", "deleted"]
+OUTLINE_RGB = (255, 176, 0)
 
 
 @dataclass(frozen=True, eq=False)

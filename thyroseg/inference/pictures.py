@@ -4,9 +4,10 @@ import cv2
 import numpy as np
 
 from thyroseg.inference.frame_prediction import FramePrediction
+from thyroseg.inference.nodule import OUTLINE_RGB
 from thyroseg.scans.wiping import tissue_alone
 
-OUTLINE_BGR = (0, 176, 255)
+OUTLINE_BGR = OUTLINE_RGB[::-1]
 
 
 def mask_png(mask: np.ndarray) -> bytes:

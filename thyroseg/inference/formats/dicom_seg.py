@@ -16,9 +16,9 @@ from pydicom.valuerep import format_number_as_ds
 from thyroseg.common.version import __version__
 from thyroseg.inference.formats.dicom_source import DicomSource, algorithm_name
 from thyroseg.inference.formats.subject import NoValidObject, Output, Subject
+from thyroseg.inference.nodule import OUTLINE_RGB
 from thyroseg.inference.outlines import FrameOutlines
 
-OUTLINE_RGB = (255, 176, 0)
 MOST_BITS = 8 * (2**32 - 2)
 # highdicom would take these for a volume's, and an ultrasound frame has no place in the patient.
 SPATIAL = ("FrameOfReferenceUID", "ImagePositionPatient", "ImageOrientationPatient")

@@ -14,6 +14,8 @@ from thyroseg.inference.formats.subject import NoValidObject, Subject
 
 PRODUCT = "thyroseg"
 IDENTIFIERS = ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID", "SOPClassUID")
+# highdicom knows no retired or private class, so it gets this, and `finish` restores the real one.
+STAND_IN = UltrasoundImageStorage
 # Far above a scanner's own, so that viewers list these series last.
 FIRST_SERIES_NUMBER = 9000
 # Cornerstone, and so OHIF, draws an outline only if its tracking id starts with its tool's name.
@@ -34,8 +36,7 @@ class DicomSource:
             raise NoValidObject("the outlines are of another picture")
         # Only then may a reference name a frame.
         self.is_loop = subject.frames[0].count > 1
-        # highdicom knows no retired or private class, so `finish` puts the real one back.
-        self.sop_class, header.SOPClassUID = header.SOPClassUID, UltrasoundImageStorage
+        self.sop_class, header.SOPClassUID = header.SOPClassUID, STAND_IN
         self._result = _hash_result(subject)
 
     def identify(self, modality: str) -> dict[str, Any]:
@@ -66,13 +67,9 @@ class DicomSource:
 
     def finish(self, made: Dataset) -> None:
         for element in made.iterall():
-            if element.keyword == "ReferencedSOPClassUID" and element.value == self.stand_in:
+            if element.keyword == "ReferencedSOPClassUID" and element.value == STAND_IN:
                 element.value = self.sop_class
         set_character_set(made)
-
-    @property
-    def stand_in(self) -> str:
-        return str(self.header.SOPClassUID)
 
 
 def algorithm_name(model: str) -> str:

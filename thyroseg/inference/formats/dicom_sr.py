@@ -8,7 +8,13 @@ from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
 from thyroseg.common.version import __version__
-from thyroseg.inference.formats.dicom_source import DicomSource, algorithm_name, make_uid
+from thyroseg.inference.formats.dicom_source import (
+    PRODUCT,
+    STAND_IN,
+    DicomSource,
+    algorithm_name,
+    make_uid,
+)
 from thyroseg.inference.formats.subject import Output, Subject
 from thyroseg.inference.lesions import Lesion
 from thyroseg.inference.rows import Row
@@ -24,7 +30,7 @@ PIXELS = Code("{pixels}", "UCUM", "pixels")
 
 def outputs(subject: Subject) -> Iterator[Output]:
     source, first = DicomSource(subject), subject.measured_frames[0]
-    device = sr.DeviceObserverIdentifyingAttributes(make_uid("thyroseg"), name=subject.origin)
+    device = sr.DeviceObserverIdentifyingAttributes(make_uid(PRODUCT), name=subject.origin)
     observer = sr.ObserverContext(codes.DCM.Device, device)
     groups = [_measured(source, lesion) for lesion in subject.lesions]
     report = sr.MeasurementReport(
@@ -86,4 +92,4 @@ def _without_findings(source: DicomSource, frame: int) -> sr.MeasurementsAndQual
 
 
 def _reference(source: DicomSource, frame: int) -> tuple[str, str, list[int] | None]:
-    return source.stand_in, source.header.SOPInstanceUID, [frame] if source.is_loop else None
+    return STAND_IN, source.header.SOPInstanceUID, [frame] if source.is_loop else None

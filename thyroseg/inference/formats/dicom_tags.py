@@ -26,6 +26,8 @@ GROUPS = (0x0008, 0x0010, 0x0012, 0x0020, 0x0028, 0x0032, 0x0038)
 TEXT = ("AE", "AS", "CS", "DA", "DT", "LO", "LT", "PN", "SH", "ST", "TM", "UC", "UT")
 # They know that no February has 31 days.
 PARSERS = {"DA": DA, "TM": TM}
+# DICOM's forerunner wrote 1961.02.03 and 12:30:00.
+OLD_SEPARATORS = {"DA": ".", "TM": ":"}
 SEXES = ("M", "F", "O")
 UTF_8 = "ISO_IR 192"
 
@@ -72,7 +74,7 @@ def _copy_element(element: DataElement) -> DataElement:
     if kind not in TEXT or element.is_empty:
         return DataElement(tag, kind, element.value, validation_mode=config.IGNORE)
     values = element.value if isinstance(element.value, MultiValue) else [element.value]
-    texts = [_modernise(kind, str(value)) for value in values]
+    texts = [str(value).replace(OLD_SEPARATORS.get(kind, ""), "") for value in values]
     if len(texts) > 1 and dictionary_VM(tag) == "1":
         raise ValueError("several values in place of one")
     # An archive files the objects by the patient's id and name, however wrongly they are written.
@@ -81,13 +83,6 @@ def _copy_element(element: DataElement) -> DataElement:
         if kind in PARSERS:
             PARSERS[kind](text)
     return DataElement(tag, kind, texts, validation_mode=config.IGNORE)
-
-
-def _modernise(kind: str, text: str) -> str:
-    """Takes the separators out of a date or a time, which DICOM's forerunner had."""
-    return (
-        text.replace(".", "") if kind == "DA" else text.replace(":", "") if kind == "TM" else text
-    )
 
 
 def _read_source(source: Source) -> Dataset:

@@ -11,13 +11,14 @@ import nrrd
 import numpy as np
 
 from thyroseg.inference.formats.subject import NoValidObject, Output, Subject
+from thyroseg.inference.nodule import OUTLINE_RGB
 from thyroseg.inference.outlines import FrameOutlines
 from thyroseg.scans.frame import Spacing
 from thyroseg.scans.loops import frames_with_panes
 from thyroseg.scans.sources import frames_of
 from thyroseg.scans.wiping import tissue_alone
 
-COLOUR = "1 0.69 0"
+COLOUR = " ".join(f"{level / 255:.2g}" for level in OUTLINE_RGB)
 
 
 def outputs(subject: Subject) -> Iterator[Output]:
