@@ -16,8 +16,8 @@ from thyroseg.common import paths
 from thyroseg.evaluation.image import ImageScore
 from thyroseg.evaluation.intervals import estimate
 from thyroseg.evaluation.split import drawn_boxes, splits_to_score
+from thyroseg.scan_area.cropping import find_nodules
 from thyroseg.scans.box import Box
-from thyroseg.scans.prompt import nodules_in
 
 
 def inscribed_ellipse(box: Box, shape: tuple[int, ...]) -> np.ndarray:
@@ -42,7 +42,7 @@ def main(raw: Path = paths.RAW, chosen: ModelName = "boxed") -> None:
                 masks["the ellipse in the box"].append(inscribed_ellipse(box, grey.shape))
             for name, own in masks.items():
                 dices[f"{name}, by scan"].append(ImageScore.of("", np.any(own, 0), truth).dice)
-                for mask, (_, nodule) in zip(own, nodules_in(truth), strict=True):
+                for mask, (_, nodule) in zip(own, find_nodules(truth), strict=True):
                     dices[f"{name}, by nodule"].append(ImageScore.of("", mask, nodule).dice)
         for name, values in sorted(dices.items()):
             print(

@@ -9,9 +9,9 @@ import numpy as np
 from PIL import Image
 
 import thyroseg
-from benchmarks.scanner_frames import in_scanner_frame
+from tests.synthetic.scanner_frames import in_scanner_frame
 from thyroseg.data.anatomy import make_phantom
-from thyroseg.inference.pictures import overlay_jpeg
+from thyroseg.outputs.pictures import encode_overlay
 
 
 def example() -> tuple[np.ndarray, np.ndarray]:
@@ -26,5 +26,5 @@ def example() -> tuple[np.ndarray, np.ndarray]:
 if __name__ == "__main__":
     frame, _ = example()
     Image.fromarray(frame).save("examples/phantom.png", optimize=True)
-    overlay = overlay_jpeg(thyroseg.predict(frame).frames[0])
+    overlay = encode_overlay(thyroseg.predict(frame).frames[0])
     Path("examples/phantom_overlay.jpg").write_bytes(overlay)

@@ -10,17 +10,17 @@ import numpy as np
 import typer
 
 import thyroseg
-from benchmarks.colour_scans import COLOURINGS, OVERLAYS
-from benchmarks.disturbances import Case
-from benchmarks.dual_views import LAYOUTS, dual_view, fitted
-from benchmarks.lettered_frames import LETTERINGS, measure_legible
 from benchmarks.validation_scans import ModelName, mask_in, validation_scans
+from tests.synthetic.colour_scans import COLOURINGS, OVERLAYS
+from tests.synthetic.disturbances import Case
+from tests.synthetic.dual_views import LAYOUTS, dual_view, fitted
+from tests.synthetic.lettered_frames import LETTERINGS, measure_legible
 from thyroseg import Model, load_model
 from thyroseg.common import paths
 from thyroseg.common.threads import in_threads
 from thyroseg.evaluation.image import ImageScore
-from thyroseg.scans.panes import find_panes
-from thyroseg.scans.wiping import tissue_alone
+from thyroseg.scan_area.panes import find_panes
+from thyroseg.scan_area.wiping import keep_tissue_alone
 
 # Of a name's ink. Less is a part of one letter.
 READABLE = 0.01
@@ -75,7 +75,7 @@ def main(raw: Path = paths.RAW, chosen: ModelName = "accurate") -> None:
     plain = fmean(in_threads(lambda case: alone(model, case), cases))
     print(f"plain: Dice {plain:.4f}; {split} of {len(cases)} taken for a dual view")
     changed = [
-        (tissue_alone(grey, find_panes(grey)) != grey)[truth].mean() for grey, truth in cases
+        (keep_tissue_alone(grey, find_panes(grey)) != grey)[truth].mean() for grey, truth in cases
     ]
     print(f"of a nodule's pixels, its overlay changes at most {max(changed):.2%}")
     for name in LAYOUTS:

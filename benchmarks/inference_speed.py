@@ -18,7 +18,7 @@ import typer
 
 from thyroseg import load_model
 from thyroseg.bundle.archive import Bundle
-from thyroseg.bundle.graph import Graph
+from thyroseg.bundle.model import Graph
 from thyroseg.export.onnx_graph import to_onnx
 
 ROUNDS, CALIBRATION_SCANS = 100, 4

@@ -21,13 +21,13 @@ from pydicom.encaps import encapsulate
 from pydicom.uid import JPEGBaseline8Bit
 
 import thyroseg
-from benchmarks.clips import clip_of, movements, write_video
-from benchmarks.label_files import dicom_of
-from benchmarks.scanner_frames import in_scanner_frame
+from tests.synthetic.clips import clip_of, movements, write_video
+from tests.synthetic.label_files import dicom_of
+from tests.synthetic.scanner_frames import in_scanner_frame
 from thyroseg.common.threads import in_threads
-from thyroseg.inference.formats import FORMATS
-from thyroseg.inference.web.state import MAX_FRAMES
+from thyroseg.outputs.formats import FORMATS
 from thyroseg.scans.reading import read_still
+from thyroseg.web.state import MAX_FRAMES
 
 THYROSEG = [sys.executable, "-m", "thyroseg"]
 WIDTH, HEIGHT = 800, 600

@@ -16,12 +16,12 @@ import labelme
 import numpy as np
 import slicerio
 
-from benchmarks.label_files import Case, polygons_of, write_scan
+from tests.synthetic.label_files import Case, polygons_of, write_scan
 from thyroseg.data.anatomy import make_phantom
-from thyroseg.data.folder.findings import Findings
-from thyroseg.data.folder.labelled import labelled_frames
-from thyroseg.data.folder.layout import find_pairs
-from thyroseg.scans.shapes import outlines_of, square
+from thyroseg.ingest.findings import Findings
+from thyroseg.ingest.labelled import labelled_frames
+from thyroseg.ingest.layout import find_pairs
+from thyroseg.scans.shapes import find_outlines, square
 
 
 def by_datumaro(root: Path, cases: list[Case], layout: str, as_masks: bool) -> None:
@@ -47,7 +47,7 @@ def by_labelme(root: Path, cases: list[Case]) -> None:
         write_scan(root, case)
         shapes = [
             {"label": "nodule", "points": each[:, 0].tolist(), "shape_type": "polygon"}
-            for each in outlines_of(case.nodule)
+            for each in find_outlines(case.nodule)
         ]
         picture = root / f"{case.name}.png"
         labelme.LabelFile().save(

@@ -11,17 +11,17 @@ from pathlib import Path
 import numpy as np
 import typer
 
-from benchmarks.label_files import WRITERS, Case
 from benchmarks.scale import SHAPE, TN3K_SCANS, measure
+from tests.synthetic.label_files import WRITERS, Case
 from thyroseg.data.anatomy import make_phantom
 
 DISTINCT = 250
 READ = """
 import sys
 from pathlib import Path
-from thyroseg.data.folder.findings import Findings
-from thyroseg.data.folder.layout import find_pairs
-from thyroseg.data.folder.mask_files import frames_in, reader_of
+from thyroseg.ingest.findings import Findings
+from thyroseg.ingest.layout import find_pairs
+from thyroseg.ingest.mask_files import frames_in, reader_of
 
 root, findings = Path(sys.argv[1]), Findings()
 for pair in find_pairs(root, findings):

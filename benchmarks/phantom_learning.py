@@ -17,8 +17,8 @@ from thyroseg.data.preprocessing import build_store
 from thyroseg.data.store import Store
 from thyroseg.networks.blocks.gland_guided import GlandGuided
 from thyroseg.networks.segmenter import load_segmenter
-from thyroseg.scans.grid import to_model_input
-from thyroseg.scans.resizing import resize_to_square
+from thyroseg.scan_area.cropping import resize_to_square
+from thyroseg.scan_area.grid import to_model_input
 from thyroseg.settings.params import read_params, with_overrides
 from thyroseg.settings.resolve import resolve
 from thyroseg.training import loop

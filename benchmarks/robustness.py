@@ -9,9 +9,9 @@ from statistics import fmean
 import typer
 
 import thyroseg
-from benchmarks.calipers import marks_on_outline, moved_along_outline, painted_out
-from benchmarks.disturbances import DISTURBANCES, Case, beside_the_nodules
 from benchmarks.validation_scans import ModelName, mask_in, validation_scans
+from tests.synthetic.calipers import marks_on_outline, moved_along_outline, painted_out
+from tests.synthetic.disturbances import DISTURBANCES, Case, beside_the_nodules
 from thyroseg import Model, load_model
 from thyroseg.common import paths
 from thyroseg.common.threads import in_threads
@@ -19,7 +19,7 @@ from thyroseg.data.anatomy import make_phantom
 from thyroseg.data.raw import Sample
 from thyroseg.evaluation.image import ImageScore
 from thyroseg.evaluation.intervals import estimate
-from thyroseg.scans.listing import files_under
+from thyroseg.scans.listing import list_files
 
 PLAIN, NO_NODULE = "plain", "no nodule"
 PHANTOM_SEEDS = range(100, 200)
@@ -44,7 +44,7 @@ def report_healthy(model: Model, folder: Path) -> None:
     def has_nodule(path: Path) -> float:
         return bool(thyroseg.predict(path, model).nodules)
 
-    alarms = list(in_threads(has_nodule, files_under(folder)))
+    alarms = list(in_threads(has_nodule, list_files(folder)))
     print(f"false alarms: {sum(alarms)} of {len(alarms)} healthy thyroids, {with_interval(alarms)}")
 
 

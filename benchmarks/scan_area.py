@@ -9,17 +9,17 @@ from statistics import fmean
 import numpy as np
 import typer
 
-from benchmarks.scanner_frames import in_scanner_frame
 from benchmarks.validation_scans import ModelName, mask_in, validation_scans
+from tests.synthetic.scanner_frames import in_scanner_frame
 from thyroseg import Model, load_model
 from thyroseg.common import paths
 from thyroseg.common.threads import in_threads
 from thyroseg.data.raw import Sample
 from thyroseg.evaluation.image import ImageScore
-from thyroseg.scans.area import ScanArea
+from thyroseg.scan_area.area import ScanArea
+from thyroseg.scan_area.cropping import resize_to_square
+from thyroseg.scan_area.grid import ModelInput, to_mask
 from thyroseg.scans.box import Box
-from thyroseg.scans.grid import ModelInput, to_mask
-from thyroseg.scans.resizing import resize_to_square
 
 
 def uncropped_mask(model: Model, grey: np.ndarray) -> np.ndarray:

@@ -11,12 +11,12 @@ import typer
 
 from benchmarks.predict_speed import predict
 from benchmarks.validation_scans import ModelName
-from thyroseg.scans.sources import frames_of
+from thyroseg.scans.sources import read_source
 
 
 def main(folder: Path, other: Path, chosen: ModelName = "accurate", rounds: int = 3) -> None:
     clips = sorted(folder.glob("*.mp4"))
-    frames = sum(next(frames_of(clip)).count for clip in clips)
+    frames = sum(next(read_source(clip)).count for clip in clips)
     with tempfile.TemporaryDirectory() as links:
         for clip in clips:
             Path(links, clip.name).symlink_to(clip.resolve())

@@ -16,8 +16,8 @@ import typer
 import thyroseg
 from benchmarks.validation_scans import ModelName
 from thyroseg import Model
-from thyroseg.scans.diameter import max_diameter
-from thyroseg.scans.sources import frames_of
+from thyroseg.scans.shapes import measure_diameter
+from thyroseg.scans.sources import read_source
 
 Replay = Literal["plain", "backwards", "mirrored", "half-rate", "triple-rate"]
 NOISE = 3
@@ -57,7 +57,7 @@ REPLAYS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 
 def score_sweep(clip: Path, model: Model, replay: Replay = "plain") -> Score:
     def read(path: Path) -> np.ndarray:
-        frames = np.stack([frame.grey for frame in frames_of(path)])
+        frames = np.stack([frame.grey for frame in read_source(path)])
         return REPLAYS[replay](frames) if replay != "plain" else frames
 
     truth = read(clip.with_name(f"{clip.stem}_mask.tif")) > 127
@@ -71,7 +71,7 @@ def score_sweep(clip: Path, model: Model, replay: Replay = "plain") -> Score:
     error, spread = -1.0, None
     if best := int(dices.argmax()):
         lesion = result.lesions[best - 1]
-        true_diameter = max_diameter(max(truth, key=np.count_nonzero))
+        true_diameter = measure_diameter(max(truth, key=np.count_nonzero))
         error = (lesion.measured.max_diameter_px or 0) / true_diameter - 1
         spread = lesion.diameter_spread
     seen = fmean(not frame.is_interpolated for frame in result.frames)

@@ -8,14 +8,14 @@ import typer
 
 import thyroseg
 from thyroseg import Model
-from thyroseg.data.raw import Sample, read_manifest
+from thyroseg.data.raw import Sample, read_raw_index
 
 ModelName = Annotated[str, typer.Option("--model")]
 
 
 def validation_scans(model: Model, raw: Path) -> list[Sample]:
     fold = model.description.training_data["fold"]
-    return [sample for sample in read_manifest(raw).samples if sample.fold == fold]
+    return [sample for sample in read_raw_index(raw).samples if sample.fold == fold]
 
 
 def mask_in(grey: np.ndarray, model: Model) -> np.ndarray:

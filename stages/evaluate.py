@@ -6,7 +6,7 @@ from thyroseg.common.atomic import atomic_folder
 from thyroseg.evaluation.metrics_files import write_metrics
 from thyroseg.evaluation.run import evaluate_run
 from thyroseg.evaluation.verdict import verdict_lines
-from thyroseg.settings.evaluate import EvaluateSettings
+from thyroseg.settings.stages import EvaluateSettings
 from thyroseg.settings.train import TrainSettings
 from thyroseg.training.log import HISTORY
 

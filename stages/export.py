@@ -4,7 +4,7 @@ from thyroseg.data.store import Store
 from thyroseg.evaluation.record import RunRecord
 from thyroseg.export.publishing import publish
 from thyroseg.networks.segmenter import load_segmenter
-from thyroseg.settings.export import ExportSettings
+from thyroseg.settings.stages import ExportSettings
 from thyroseg.settings.train import TrainSettings
 from thyroseg.training.log import weights_file
 

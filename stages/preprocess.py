@@ -2,7 +2,7 @@ from stages.command import run
 from thyroseg.common import paths
 from thyroseg.common.atomic import atomic_folder
 from thyroseg.data.preprocessing import build_store
-from thyroseg.settings.preprocess import PreprocessSettings
+from thyroseg.settings.stages import PreprocessSettings
 
 
 def preprocess() -> None:

@@ -1,8 +1,8 @@
 from stages.command import run
 from thyroseg.common import paths
 from thyroseg.common.atomic import atomic_folder
+from thyroseg.data.provenance import unpack_other_models
 from thyroseg.data.store import Store
-from thyroseg.data.unpacking import unpack_other_models
 from thyroseg.settings.train import TrainSettings
 
 

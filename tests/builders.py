@@ -14,13 +14,13 @@ from pydicom.encaps import encapsulate
 from pydicom.uid import ExplicitVRLittleEndian, UltrasoundImageStorage, generate_uid
 from typer.testing import CliRunner
 
-from benchmarks.clips import write_video
+from tests.synthetic.clips import write_video
 from thyroseg.bundle.archive import Bundle, read_bundle
 from thyroseg.bundle.description import Preprocessing
 from thyroseg.cli import app
 from thyroseg.data.anatomy import make_phantom
-from thyroseg.data.unpacking import unpack_other_models
-from thyroseg.scans.sketch import sketch_of
+from thyroseg.data.provenance import unpack_other_models
+from thyroseg.scan_area.sketch import make_sketch
 from thyroseg.settings.params import Params, read_params
 from thyroseg.settings.resolve import resolve
 
@@ -230,6 +230,6 @@ def darker_than(level, path, size=64, trained_on=()):
     )
     stock = read_bundle(DARK_IS_NODULE).description
     description = stock.model_copy(update={"preprocessing": Preprocessing(image_size=size)})
-    sketches = b"".join(map(sketch_of, trained_on))
+    sketches = b"".join(map(make_sketch, trained_on))
     Bundle(description, graph.SerializeToString(), sketches).write(path)
     return path

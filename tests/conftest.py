@@ -6,7 +6,7 @@ import pytest
 from thyroseg.data.phantom import generate_phantoms
 from thyroseg.data.preprocessing import build_store
 from thyroseg.data.store import Store
-from thyroseg.settings.preprocess import PreprocessSettings
+from thyroseg.settings.stages import PreprocessSettings
 
 
 @pytest.hookimpl(tryfirst=True)

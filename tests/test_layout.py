@@ -86,8 +86,8 @@ def test_what_must_start_fast_imports_no_torch():
     modules = (
         "stages.configure, stages.fetch, stages.preprocess, stages.unpack, stages.plot, "
         "thyroseg.cli, "
-        "thyroseg.evaluation.folder_scores, thyroseg.data.folder.source, "
-        "thyroseg.inference.batch, thyroseg.inference.web.server, thyroseg.evaluation.masks"
+        "thyroseg.evaluation.folder_scores, thyroseg.ingest.source, "
+        "thyroseg.outputs.batch, thyroseg.web.server, thyroseg.evaluation.masks"
     )
     code = f"import sys, {modules}; print(sorted({{'torch', 'dvc'}} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True) == "[]\n"

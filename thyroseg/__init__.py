@@ -29,23 +29,22 @@ if TYPE_CHECKING:
     from thyroseg.bundle.model import Model, load_model
     from thyroseg.evaluation.masks import score
     from thyroseg.inference.frame_prediction import FramePrediction
-    from thyroseg.inference.lesions import Lesion
-    from thyroseg.inference.prediction import Prediction, predict, predict_frames
+    from thyroseg.inference.lesions import Lesion, Volume, volume
     from thyroseg.inference.rows import Row
-    from thyroseg.inference.volumes import Volume, volume
+    from thyroseg.prediction import Prediction, predict, predict_frames
 else:
     _MODULES = {
         "FramePrediction": "inference.frame_prediction",
         "Lesion": "inference.lesions",
         "Model": "bundle.model",
-        "Prediction": "inference.prediction",
+        "Prediction": "prediction",
         "Row": "inference.rows",
-        "Volume": "inference.volumes",
+        "Volume": "inference.lesions",
         "load_model": "bundle.model",
-        "predict": "inference.prediction",
-        "predict_frames": "inference.prediction",
+        "predict": "prediction",
+        "predict_frames": "prediction",
         "score": "evaluation.masks",
-        "volume": "inference.volumes",
+        "volume": "inference.lesions",
     }
 
     def __getattr__(name: str) -> object:

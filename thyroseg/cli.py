@@ -84,15 +84,15 @@ def predict(
     ] = None,
 ) -> None:
     """Outline and measure the nodules in pictures, DICOM files and clips."""
-    from thyroseg.inference.batch import predict_files
-    from thyroseg.inference.file_outputs import Request
-    from thyroseg.inference.formats import checked_format
-    from thyroseg.inference.layout_options import LayoutOptions
-    from thyroseg.inference.spacing import checked_spacing
+    from thyroseg.inference.arguments import check_spacing
+    from thyroseg.outputs.batch import predict_files
+    from thyroseg.outputs.file_outputs import Request
+    from thyroseg.outputs.formats import check_format
+    from thyroseg.outputs.layout_options import LayoutOptions
 
     with errors_as_one_line():
-        millimetres = None if spacing is None else checked_spacing(spacing)
-        wanted = list(map(checked_format, formats or ()))
+        millimetres = None if spacing is None else check_spacing(spacing)
+        wanted = list(map(check_format, formats or ()))
         layouts = LayoutOptions(areas or (), panes or ())
         request = Request(thyroseg.load_model(model), millimetres, wanted, layouts)
         tally = predict_files(inputs, out, request)
@@ -109,7 +109,7 @@ def serve(
     box_model: Annotated[str, typer.Option(help="The model that outlines a drawn box.")] = "boxed",
 ) -> None:
     """Serve a web page on which to outline scans and correct the outlines."""
-    from thyroseg.inference.web import server
+    from thyroseg.web import server
 
     with errors_as_one_line():
         server.serve(thyroseg.load_model(model), thyroseg.load_model(box_model), host, port)
@@ -183,7 +183,7 @@ def ensemble(
 @command
 def audit(folder: FolderArgument, label: LabelOption = None) -> None:
     """List every problem that would stop training on a folder."""
-    from thyroseg.data.folder.source import audit_folder
+    from thyroseg.ingest.source import audit_folder
 
     with errors_as_one_line():
         audit_folder(folder, _labels(label)).report()
@@ -198,7 +198,7 @@ def lookup(
     label: LabelOption = None,
 ) -> None:
     """Print the split and the file that each id stands for."""
-    from thyroseg.data.folder.source import audit_folder
+    from thyroseg.ingest.source import audit_folder
 
     with errors_as_one_line():
         print(*audit_folder(folder, _labels(label)).lines_for(ids), sep="\n")

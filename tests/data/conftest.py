@@ -1,7 +1,7 @@
 import pytest
 
 from tests.builders import write_files
-from thyroseg.data.folder.source import audit_folder
+from thyroseg.ingest.source import audit_folder
 
 
 @pytest.fixture(autouse=True)

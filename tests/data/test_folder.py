@@ -6,8 +6,6 @@ import pytest
 from PIL import Image
 from pydicom.uid import CTImageStorage
 
-from benchmarks.lettered_frames import LETTERINGS
-from benchmarks.scanner_frames import in_scanner_frame
 from tests.builders import (
     DARK_IS_NODULE,
     dicom,
@@ -22,11 +20,13 @@ from tests.builders import (
     thyroseg,
     write_files,
 )
+from tests.synthetic.lettered_frames import LETTERINGS
+from tests.synthetic.scanner_frames import in_scanner_frame
 from thyroseg.data.anatomy import make_phantom
-from thyroseg.data.folder.source import audit_folder, fetch_folder
-from thyroseg.scans.area import find_scan_area
-from thyroseg.scans.grid import to_model_input
-from thyroseg.scans.likeness import signature, similar_pairs
+from thyroseg.ingest.source import audit_folder, fetch_folder
+from thyroseg.scan_area.area import find_scan_area
+from thyroseg.scan_area.grid import to_model_input
+from thyroseg.scan_area.likeness import find_similar_pairs, make_signature
 
 SEEDS = range(12)
 
@@ -194,8 +194,8 @@ def test_scans_that_share_only_a_sector_or_a_frame_are_not_alike():
         scans[3],
         *(make_phantom(s, (240, 320)).image * sector for s in range(20, 32)),
     ]
-    signatures = [signature(grey, find_scan_area(grey)) for grey in pictures]
-    assert [pair[:2] for pair in similar_pairs(signatures)] == [(3, 12)]
+    signatures = [make_signature(grey, find_scan_area(grey)) for grey in pictures]
+    assert [pair[:2] for pair in find_similar_pairs(signatures)] == [(3, 12)]
 
 
 def test_raw_data_has_the_scan_area_and_not_the_text_around_it(tmp_path):

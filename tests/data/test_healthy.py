@@ -5,7 +5,7 @@ from tests.builders import phantom, phantom_pairs, small_settings, write_files
 from thyroseg import UserError
 from thyroseg.data.fetching import fetch_data
 from thyroseg.data.preprocessing import build_store
-from thyroseg.data.raw import HEALTHY, read_manifest
+from thyroseg.data.raw import HEALTHY, read_raw_index
 from thyroseg.data.unwatched import state_of_unwatched_files
 
 
@@ -22,7 +22,7 @@ def test_a_folder_gives_its_scans_without_names_held_out_ones_or_the_data_sets(s
     write_files(tmp_path / "well", files | {"val/a.png": phantom(60).image, "README": "text"})
     raw = tmp_path / "raw"
     fetch_data(settings.fetch, raw)
-    samples = read_manifest(raw / HEALTHY).samples
+    samples = read_raw_index(raw / HEALTHY).samples
     assert len(samples) == 3 and not any(s.image_and_mask(raw / HEALTHY)[1].any() for s in samples)
     assert not [f for f in raw.rglob("*.*") if b"Secret" in bytes(f) + f.read_bytes()]
     assert len(build_store(raw, raw, settings.preprocess).healthy) == 2

@@ -11,8 +11,6 @@ import pydicom
 import pytest
 import SimpleITK
 
-from benchmarks import label_files as formats
-from benchmarks.label_files import WRITERS, Case
 from tests.builders import (
     dicom_bytes,
     drifting,
@@ -24,8 +22,10 @@ from tests.builders import (
     video_bytes,
     write_files,
 )
+from tests.synthetic import label_files as formats
+from tests.synthetic.label_files import WRITERS, Case
 from thyroseg import predict
-from thyroseg.data.folder.source import audit_folder
+from thyroseg.ingest.source import audit_folder
 from thyroseg.scans.voxels import grid
 
 EXACT = {name: WRITERS[name] for name in ("PNG", "NIfTI", "NRRD", "DICOM SEG", "CVAT VOC")} | {

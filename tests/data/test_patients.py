@@ -16,7 +16,7 @@ from tests.builders import (
 )
 from thyroseg.common.errors import UserError
 from thyroseg.common.paths import SPLITS
-from thyroseg.data.folder.source import audit_folder, fetch_folder
+from thyroseg.ingest.source import audit_folder, fetch_folder
 
 SEEDS = range(36)
 NAMES = ["ash", "birch", "cedar", "elm", "fir", "hazel", "larch", "oak", "pine"]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from thyroseg.data.phantom import generate_phantoms, make_phantom
-from thyroseg.data.raw import read_manifest
+from thyroseg.data.raw import read_raw_index
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -17,7 +17,7 @@ def test_a_dark_nodule_lies_in_the_gland(seed):
 
 def test_the_set_is_seeded_and_saved_as_made(raw, tmp_path):
     manifest = generate_phantoms(tmp_path, 25)
-    assert manifest == read_manifest(raw)
+    assert manifest == read_raw_index(raw)
     image, mask = manifest.samples[3].image_and_mask(raw)
     np.testing.assert_array_equal(image, make_phantom(3).image)
     np.testing.assert_array_equal(mask, make_phantom(3).nodule)

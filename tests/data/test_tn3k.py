@@ -14,7 +14,7 @@ from tests.builders import ellipse, encoded, phantom, write_files
 from thyroseg.common.atomic import atomic_folder
 from thyroseg.common.errors import UserError
 from thyroseg.data import tn3k as source
-from thyroseg.data.raw import numbered_sample, read_manifest
+from thyroseg.data.raw import numbered_sample, read_raw_index
 
 
 def jpeg(level, side=32):
@@ -172,7 +172,7 @@ def test_healthy_scans_are_every_fifth_of_tg3ks_early_frames(copy, tmp_path, mon
         "TN3K_PATH", shutil.make_archive(tmp_path / "all", "zip", tmp_path / "given")
     )
     source.fetch_tn3k(tmp_path / "raw", healthy=True)
-    manifest = read_manifest(tmp_path / "raw/healthy")
+    manifest = read_raw_index(tmp_path / "raw/healthy")
     for sample, index in zip(manifest.samples, (0, 5), strict=True):
         error = sample.image(tmp_path / "raw/healthy").astype(int) - phantom(index).image
         assert np.abs(sample.box.of(error)).mean() < 3

@@ -22,14 +22,14 @@ from tests.builders import (
     thyroseg,
     write_files,
 )
-from thyroseg.data.folder.source import audit_folder, fetch_folder
 from thyroseg.evaluation.image import ImageScore
 from thyroseg.evaluation.intervals import estimate
 from thyroseg.evaluation.summary import summarise
-from thyroseg.scans.panes import find_panes
+from thyroseg.ingest.source import audit_folder, fetch_folder
+from thyroseg.scan_area.panes import find_panes
+from thyroseg.scan_area.sketch import is_among, make_sketch
+from thyroseg.scan_area.wiping import keep_patches_alone, keep_tissue_alone
 from thyroseg.scans.reading import read_still
-from thyroseg.scans.sketch import is_among, sketch_of
-from thyroseg.scans.wiping import keep_patches_alone, tissue_alone
 
 WIPED_SCAN = "0011.jpg"
 SEEDS = range(24)
@@ -121,7 +121,7 @@ def test_a_scan_that_release_0_6_wiped_and_trained_on_is_still_known(tn3k, tmp_p
     grey = read_still(tn3k / "trainval-image" / WIPED_SCAN)
     (area,) = find_panes(grey)
     stored = keep_patches_alone(grey, area)
-    assert not is_among(sketch_of(tissue_alone(grey, [area])), sketch_of(stored))
+    assert not is_among(make_sketch(keep_tissue_alone(grey, [area])), make_sketch(stored))
     model = darker_than(40, tmp_path / "model", trained_on=[stored])
     assert evaluated(tmp_path / "scans", "--model", model)["images"] == 1
 

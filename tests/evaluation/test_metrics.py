@@ -8,12 +8,11 @@ from scipy import ndimage, special, stats
 from sklearn import metrics as sklearn
 
 from tests.builders import ellipse
-from thyroseg.evaluation.contours import NSD_TOLERANCE_PX
 from thyroseg.evaluation.curves import PixelCurves
-from thyroseg.evaluation.image import ImageScore
+from thyroseg.evaluation.image import NSD_TOLERANCE_PX, ImageScore
 from thyroseg.evaluation.intervals import estimate
 from thyroseg.evaluation.summary import summarise
-from thyroseg.scans.diameter import max_diameter
+from thyroseg.scans.shapes import measure_diameter
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning:monai")
 EMPTY = np.zeros((30, 40), bool)
@@ -120,4 +119,4 @@ def test_an_ellipses_diameter_is_within_a_pixel(seed):
     spacing, radius = tuple(rng.uniform(0.08, 0.16, 2)), rng.uniform(2, 7)
     radii = radius, radius * rng.uniform(0.5, 1)
     mask = ellipse((200, 200), rng.uniform(95, 105, 2), radii, rng.uniform(0, 180), spacing)
-    assert max_diameter(mask, spacing) == pytest.approx(2 * radius, abs=max(spacing))
+    assert measure_diameter(mask, spacing) == pytest.approx(2 * radius, abs=max(spacing))

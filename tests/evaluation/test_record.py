@@ -6,7 +6,7 @@ from tests.builders import FIXTURES
 from thyroseg.common.errors import UserError
 from thyroseg.evaluation.record import RunRecord
 from thyroseg.evaluation.summary import summarise
-from thyroseg.export.description import describe_run
+from thyroseg.export.publishing import describe_run
 from thyroseg.reports.charts import diameter_agreement, learning_curves
 
 V1 = FIXTURES / "run_v1.json"

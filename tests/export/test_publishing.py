@@ -8,7 +8,7 @@ from thyroseg import UserError
 from thyroseg.bundle.archive import read_bundle
 from thyroseg.evaluation.record import RunRecord, SplitScores
 from thyroseg.export import publishing
-from thyroseg.settings.export import ExportSettings
+from thyroseg.settings.stages import ExportSettings
 
 
 class DarkIsNodule(nn.Module):

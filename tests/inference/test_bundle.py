@@ -11,8 +11,8 @@ from thyroseg import load_model, predict
 from thyroseg.bundle.archive import ACCURATE, FAST, read_bundle
 from thyroseg.evaluation.image import ImageScore
 from thyroseg.evaluation.record import RunRecord
+from thyroseg.scan_area.sketch import BYTES
 from thyroseg.scans.masks import read_mask
-from thyroseg.scans.sketch import BYTES
 from thyroseg.settings.train import TrainSettings
 
 CONTENT = DARK_IS_NODULE.read_bytes()

@@ -6,17 +6,17 @@ import pytest
 
 import thyroseg
 from benchmarks.boxes import inscribed_ellipse
-from benchmarks.colour_scans import OVERLAYS
 from tests.builders import DARK_IS_NODULE, drifting, ellipse, scan_of, simple_scan
+from tests.synthetic.colour_scans import OVERLAYS
 from thyroseg.data.anatomy import make_phantom
 from thyroseg.evaluation.image import ImageScore
 from thyroseg.evaluation.split import drawn_boxes
-from thyroseg.inference.corrections import boxed, brushed, deleted
-from thyroseg.inference.lesions import lesions_of
+from thyroseg.inference.corrections import add_boxed_nodule, apply_brush, delete_nodule
+from thyroseg.inference.lesions import summarise_lesions
 from thyroseg.inference.tracking import number_corrected
-from thyroseg.inference.web.state import FrameState, restored
+from thyroseg.scan_area.cropping import cut_out, jitter_box
 from thyroseg.scans.box import Box
-from thyroseg.scans.prompt import as_drawn, cut_out
+from thyroseg.web.state import FrameState, restore_frames
 
 TWO = drifting([[(60, 60), (180, 140)]])[0]
 
@@ -75,31 +75,31 @@ def test_a_bad_box_is_named(given, cause):
 
 
 def test_a_box_replaces_the_outline_in_it_and_no_other(frame, model):
-    spoiled = brushed(frame, [(60, 60), (120, 60)], 10, erases=False)
-    mended, _ = boxed(spoiled, TWO, model, Box(39, 45, 82, 76))
+    spoiled = apply_brush(frame, [(60, 60), (120, 60)], 10, erases=False)
+    mended, _ = add_boxed_nodule(spoiled, TWO, model, Box(39, 45, 82, 76))
     rows = sorted(mended.rows, key=lambda row: row.centre_x_px)
     assert [row.corrected for row in rows] == ["box", None]
     assert ImageScore.of("", mended.mask, frame.mask).dice > 0.95
 
 
 def test_the_brush_joins_and_fills_and_the_eraser_parts(frame):
-    joined = brushed(frame, [(60, 60), (180, 140)], 3, erases=False)
+    joined = apply_brush(frame, [(60, 60), (180, 140)], 3, erases=False)
     assert [(row.corrected, row.confidence) for row in joined.rows] == [("brush", None)]
-    assert len(brushed(joined, [(120, 80), (120, 120)], 2, erases=True).nodules) == 2
+    assert len(apply_brush(joined, [(120, 80), (120, 120)], 2, erases=True).nodules) == 2
     ring = [
         (round(60 + 40 * np.cos(a)), round(140 + 40 * np.sin(a))) for a in np.linspace(0, 7, 60)
     ]
-    assert brushed(frame, ring, 2, erases=False).rows[0].area_px == pytest.approx(
+    assert apply_brush(frame, ring, 2, erases=False).rows[0].area_px == pytest.approx(
         np.pi * 42**2, rel=0.03
     )
-    assert brushed(frame, [(10, 190)], 4, erases=True) is frame
+    assert apply_brush(frame, [(10, 190)], 4, erases=True) is frame
 
 
 def test_a_deletion_shows_in_the_row_that_is_left(frame):
-    (row,) = deleted(deleted(frame, 2), 1).rows
+    (row,) = delete_nodule(delete_nodule(frame, 2), 1).rows
     assert (row.nodule, row.corrected, frame.is_corrected) == (0, "deleted", False)
     with pytest.raises(thyroseg.UserError, match="no nodule 3"):
-        deleted(frame, 3)
+        delete_nodule(frame, 3)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -110,15 +110,15 @@ def test_after_any_edits_the_rows_are_the_masks_parts_and_survive_the_browser(fr
         left, top = rng.integers(0, 150, 2).tolist()
         match rng.integers(4):
             case 0:
-                frame = boxed(frame, TWO, model, Box(left, top, left + 45, top + 40))[0]
+                frame = add_boxed_nodule(frame, TWO, model, Box(left, top, left + 45, top + 40))[0]
             case 1 if frame.found:
-                frame = deleted(frame, 1 + rng.integers(len(frame.found)))
+                frame = delete_nodule(frame, 1 + rng.integers(len(frame.found)))
             case tool:
-                frame = brushed(frame, points, int(rng.integers(1, 15)), erases=tool == 2)
+                frame = apply_brush(frame, points, int(rng.integers(1, 15)), erases=tool == 2)
         stats = cv2.connectedComponentsWithStats(frame.mask.view(np.uint8))[2]
         assert [row.area_px for row in frame.nodules] == sorted(stats[1:, -1], reverse=True)
         state = FrameState.model_validate_json(FrameState.of(frame).model_dump_json())
-        np.testing.assert_array_equal(restored([state], None, None)[0].mask, frame.mask)
+        np.testing.assert_array_equal(restore_frames([state], None, None)[0].mask, frame.mask)
 
 
 def test_two_planes_give_the_ellipsoids_volume():
@@ -137,7 +137,7 @@ def test_two_planes_give_the_ellipsoids_volume():
 
 def test_a_drawn_box_moves_each_side_by_up_to_a_tenth_and_a_window_is_black_outside():
     rng, box = np.random.default_rng(0), Box(100, 50, 300, 150)
-    moves = np.array([as_drawn(box, rng) for _ in range(500)]) - box
+    moves = np.array([jitter_box(box, rng) for _ in range(500)]) - box
     assert np.abs(moves).max(0).tolist() == [20, 10, 20, 10]
     np.testing.assert_array_equal(
         cut_out(TWO, Box(-5, 190, 30, 210)), np.pad(TWO, 20)[210:230, 15:50]
@@ -148,8 +148,8 @@ def test_a_drawn_outline_joins_the_lesion_beside_it_and_a_deletion_leaves_no_gap
     here, there = (60, 60), (180, 140)
     loop = drifting([[there], [there], [here], [here], [], [here]])
     frames = list(thyroseg.predict(loop, DARK_IS_NODULE).frames)
-    frames[:2] = (deleted(frame, 1) for frame in frames[:2])
+    frames[:2] = (delete_nodule(frame, 1) for frame in frames[:2])
     for place in (here, there):
-        frames[4] = brushed(frames[4], [place], 15, erases=False)
-    lesions = lesions_of(row for frame in number_corrected(frames) for row in frame.rows)
+        frames[4] = apply_brush(frames[4], [place], 15, erases=False)
+    lesions = summarise_lesions(row for frame in number_corrected(frames) for row in frame.rows)
     assert [(each.number, each.frames) for each in lesions] == [(1, (3, 4, 5, 6)), (2, (5,))]

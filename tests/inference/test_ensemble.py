@@ -9,7 +9,7 @@ from scipy.special import expit
 from tests.builders import FIXTURES, darker_than, ellipse, phantom, scan_of, settings_with, thyroseg
 from thyroseg import UserError, load_model, predict
 from thyroseg.bundle.archive import read_bundle
-from thyroseg.scans.sketch import BYTES
+from thyroseg.scan_area.sketch import BYTES
 
 CORE, RIM = (ellipse((256, 256), (128, 120), (r, 0.7 * r)) for r in (40, 60))
 # One member takes the grey rim for nodule, and the others do not.

@@ -15,7 +15,6 @@ import pytest
 import uvicorn
 from PIL import Image
 
-from benchmarks.label_files import dicom_of
 from tests.builders import (
     DARK_IS_NODULE,
     FIXTURES,
@@ -25,11 +24,12 @@ from tests.builders import (
     simple_scan,
     video_bytes,
 )
+from tests.synthetic.label_files import dicom_of
 from thyroseg import load_model
 from thyroseg.bundle.model import Model
 from thyroseg.inference import batch, file_outputs, folder_tables, output_folder
-from thyroseg.inference.journal import Journal
-from thyroseg.inference.web.server import create_app
+from thyroseg.outputs.journal import Journal
+from thyroseg.web.server import create_app
 
 SCAN = encoded(simple_scan())
 CLIP = video_bytes(drifting([[(60, 60)]] * 3))

@@ -19,13 +19,13 @@ from PIL import Image
 from pycocotools.coco import COCO
 
 import thyroseg
-from benchmarks.colour_scans import OVERLAYS
-from benchmarks.label_files import dicom_of
 from tests import builders
 from tests.builders import DARK_IS_NODULE, PATIENT, dicom_bytes, drifting, encoded, region
 from tests.inference.conftest import Workspace
-from thyroseg.data.folder.source import audit_folder
-from thyroseg.inference.formats import FORMATS
+from tests.synthetic.colour_scans import OVERLAYS
+from tests.synthetic.label_files import dicom_of
+from thyroseg.ingest.source import audit_folder
+from thyroseg.outputs.formats import FORMATS
 
 # Odd sides, so that a plane's bits do not fill whole bytes.
 SHAPE = (201, 243)

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import thyroseg
-from benchmarks.scanner_frames import in_scanner_frame
 from benchmarks.sweeps import score_sweep
 from tests.builders import (
     DARK_IS_NODULE,
@@ -16,6 +15,7 @@ from tests.builders import (
     simple_scan,
     video_bytes,
 )
+from tests.synthetic.scanner_frames import in_scanner_frame
 from thyroseg.data.anatomy import make_phantom
 from thyroseg.inference.looks import MOST_FRAMES
 from thyroseg.inference.tracking import LONGEST_GAP

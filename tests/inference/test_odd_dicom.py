@@ -9,8 +9,8 @@ from pydicom import config, uid
 from pydicom.encaps import encapsulate, generate_frames
 
 import thyroseg
-from benchmarks.label_files import dicom_of
 from tests.builders import DARK_IS_NODULE, dicom_bytes, drifting, encapsulated, encoded, region
+from tests.synthetic.label_files import dicom_of
 from thyroseg.scans.frame import UnreadableScan
 from thyroseg.scans.reading import read_frames
 

@@ -16,8 +16,6 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
-from benchmarks.colour_scans import OVERLAYS
-from benchmarks.label_files import dicom_of
 from tests.builders import (
     DARK_IS_NODULE,
     dicom,
@@ -29,7 +27,9 @@ from tests.builders import (
     thyroseg,
     video_bytes,
 )
-from thyroseg.data.folder.source import audit_folder
+from tests.synthetic.colour_scans import OVERLAYS
+from tests.synthetic.label_files import dicom_of
+from thyroseg.ingest.source import audit_folder
 
 CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
 

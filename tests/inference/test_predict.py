@@ -8,8 +8,6 @@ import pytest
 from PIL import Image
 from pydicom import uid
 
-from benchmarks.colour_scans import COLOURINGS, OVERLAYS
-from benchmarks.scanner_frames import in_scanner_frame
 from tests.builders import (
     DARK_IS_NODULE,
     PATIENT,
@@ -22,8 +20,10 @@ from tests.builders import (
     scan_of,
     simple_scan,
 )
+from tests.synthetic.colour_scans import COLOURINGS, OVERLAYS
+from tests.synthetic.scanner_frames import in_scanner_frame
 from thyroseg import predict
-from thyroseg.inference.pictures import scan_jpeg
+from thyroseg.outputs.pictures import encode_scan
 
 SCAN = encoded(simple_scan())
 
@@ -199,7 +199,7 @@ def test_text_in_the_corner_of_a_fan_is_blanked():
     cv2.putText(fan, "NAME", (15, 30), cv2.FONT_HERSHEY_SIMPLEX, 0.7, (255,), 2)
     (prediction,) = predict(fan, DARK_IS_NODULE).frames
     assert prediction.box.of(fan)[:40, :90].max() == 255
-    overlay = np.asarray(Image.open(io.BytesIO(scan_jpeg(prediction))))
+    overlay = np.asarray(Image.open(io.BytesIO(encode_scan(prediction))))
     assert overlay[:40, :90].max() < 10 and overlay[100:, 180:220].min() > 100
 
 

@@ -20,9 +20,9 @@ from tests.builders import (
     write_files,
 )
 from thyroseg import load_model
-from thyroseg.inference import batch
-from thyroseg.inference.batch import predict_files
-from thyroseg.inference.file_outputs import Request
+from thyroseg.outputs import batch
+from thyroseg.outputs.batch import predict_files
+from thyroseg.outputs.file_outputs import Request
 
 SCAN, SMALLER = encoded(simple_scan(30)), encoded(simple_scan(20))
 

@@ -13,7 +13,6 @@ import pytest
 from fastapi.testclient import TestClient
 from PIL import Image
 
-from benchmarks.label_files import dicom_of
 from tests.builders import (
     DARK_IS_NODULE,
     PATIENT,
@@ -24,9 +23,10 @@ from tests.builders import (
     simple_scan,
     thyroseg,
 )
+from tests.synthetic.label_files import dicom_of
 from thyroseg import load_model, predict
-from thyroseg.inference.web import bodies
-from thyroseg.inference.web.server import create_app
+from thyroseg.web import bodies
+from thyroseg.web.server import create_app
 
 SCAN = encoded(simple_scan())
 

@@ -12,9 +12,9 @@ import pytest
 import SimpleITK
 from PIL import Image
 
-from benchmarks.label_files import dicom_of
 from tests.builders import ROOT, dicom_bytes, drifting, region
 from tests.inference.conftest import Workspace
+from tests.synthetic.label_files import dicom_of
 
 VIEWERS = ROOT / "tests/viewers"
 # Odd sides, so that a plane's bits do not fill whole bytes.

@@ -7,9 +7,9 @@ import torch
 from tests.builders import DARK_IS_NODULE, ROOT, small_settings
 from thyroseg import load_model
 from thyroseg.bundle.description import Preprocessing
-from thyroseg.bundle.graph import Graph
+from thyroseg.bundle.model import Graph
 from thyroseg.bundle.weights import segmenter_weights
-from thyroseg.export.publishing import checked_bundle
+from thyroseg.export.publishing import export_and_check
 from thyroseg.networks.segmenter import Segmenter, load_segmenter, weights_bytes
 from thyroseg.settings.models import ARCHITECTURES
 from thyroseg.training.initial_model import load_unpacked
@@ -47,7 +47,7 @@ def test_model_trains_saves_loads_and_exports(name, store, tmp_path):
 
     changes = {"preprocessing": Preprocessing(image_size=64), "mirror": False}
     description = load_model(DARK_IS_NODULE).description.model_copy(update=changes)
-    bundle, _ = checked_bundle(loaded, description, store.samples[:1, 0])
+    bundle, _ = export_and_check(loaded, description, store.samples[:1, 0])
     exported = Graph(bundle).probability(store.samples[3, 0])
     np.testing.assert_allclose(exported, expected[3, 0].sigmoid(), atol=1e-4)
     assert str(ROOT).encode() not in bundle.graph

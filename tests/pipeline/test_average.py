@@ -11,7 +11,7 @@ from tests.builders import phantom_pairs, thyroseg, write_files
 from tests.pipeline.shell import run
 from thyroseg.bundle.archive import read_bundle
 from thyroseg.bundle.weights import float_constants
-from thyroseg.scans.sketch import BYTES
+from thyroseg.scan_area.sketch import BYTES
 
 AVERAGED, START = Path("data/averaged.thyroseg"), Path("bundles/first.thyroseg")
 

@@ -20,7 +20,7 @@ SMALL = {
     "train.epochs": 4,
 }
 NOT_TRAININGS = (
-    *("inference/prediction.py", "bundle/archive.py", "export/quantisation.py", "cli.py"),
+    *("prediction.py", "bundle/archive.py", "export/quantisation.py", "cli.py"),
     *("networks/swin_attn.py", "networks/blocks/swin.py", "networks/blocks/gland_guided.py"),
     *("settings/models.py", "scans/frame.py", "evaluation/summary.py"),
 )

@@ -3,13 +3,13 @@ import numpy as np
 import pytest
 from pydicom import examples
 
-from benchmarks.scanner_frames import in_scanner_frame
 from tests.builders import ellipse, scan_of
+from tests.synthetic.scanner_frames import in_scanner_frame
 from thyroseg.data.anatomy import make_phantom
-from thyroseg.scans.area import find_scan_area
-from thyroseg.scans.grid import to_mask, to_model_input
+from thyroseg.scan_area.area import find_scan_area
+from thyroseg.scan_area.cropping import resize_to_square
+from thyroseg.scan_area.grid import to_mask, to_model_input
 from thyroseg.scans.reading import read_still
-from thyroseg.scans.resizing import resize_to_square
 
 
 @pytest.mark.parametrize("seed", range(20))

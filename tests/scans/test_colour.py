@@ -5,18 +5,18 @@ import numpy as np
 import pytest
 from pydicom import examples
 
-from benchmarks.colour_scans import COLOURINGS, OVERLAYS
 from tests.builders import encoded
+from tests.synthetic.colour_scans import COLOURINGS, OVERLAYS
 from thyroseg.data.anatomy import make_phantom
+from thyroseg.scan_area.colour import find_overlaid_panes
+from thyroseg.scan_area.panes import find_panes
 from thyroseg.scans.box import Box
-from thyroseg.scans.colour import overlaid_panes
-from thyroseg.scans.panes import find_panes
 from thyroseg.scans.reading import read_frames, read_still
 
 
 def overlaid(content):
     frame = next(read_frames(io.BytesIO(content)))
-    return overlaid_panes(frame, find_panes(frame.grey))
+    return find_overlaid_panes(frame, find_panes(frame.grey))
 
 
 @pytest.mark.parametrize("kind", ["PNG", "JPEG"])

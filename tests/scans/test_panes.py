@@ -2,12 +2,12 @@ import cv2
 import numpy as np
 import pytest
 
-from benchmarks.dual_views import LAYOUTS, dual_view
-from benchmarks.scanner_frames import in_scanner_frame
 from tests.builders import ellipse
+from tests.synthetic.dual_views import LAYOUTS, dual_view
+from tests.synthetic.scanner_frames import in_scanner_frame
 from thyroseg.data.anatomy import make_phantom
+from thyroseg.scan_area.panes import find_panes
 from thyroseg.scans.box import Box
-from thyroseg.scans.panes import find_panes
 from thyroseg.scans.reading import read_still
 
 

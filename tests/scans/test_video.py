@@ -9,7 +9,6 @@ from pydicom import uid
 from pydicom.encaps import encapsulate
 
 import thyroseg
-from benchmarks.scanner_frames import in_scanner_frame
 from tests.builders import (
     DARK_IS_NODULE,
     dicom,
@@ -19,10 +18,11 @@ from tests.builders import (
     region,
     video_bytes,
 )
+from tests.synthetic.scanner_frames import in_scanner_frame
+from thyroseg.scan_area.loops import read_frames_with_panes
 from thyroseg.scans.frame import NotAScan, UnreadableScan
-from thyroseg.scans.loops import frames_with_panes
 from thyroseg.scans.reading import read_frames
-from thyroseg.scans.sources import frames_of
+from thyroseg.scans.sources import read_source
 
 LOOP = drifting([[(60 + 8 * n, 70)] for n in range(14)])
 SHARP = {"crf": "8"}
@@ -109,7 +109,7 @@ def test_dicom_video_keeps_its_calibration(syntax, container, codec, fragments):
     stream = video_bytes(LOOP, container, codec, **({"qmax": "2"} if "mpeg" in codec else SHARP))
     regions = [region((0, 0, 239, 199), (0.01, 0.02))]
     dataset = dicom_video(stream, syntax, fragments, SequenceOfUltrasoundRegions=regions)
-    for read in (frames(dicom_bytes(dataset)), list(frames_of(dataset))):
+    for read in (frames(dicom_bytes(dataset)), list(read_source(dataset))):
         assert_shows(read, LOOP)
         assert read[-1].calibration[0].spacing == (0.1, 0.2) and read[0].patient
 
@@ -183,7 +183,7 @@ def test_a_sound_recording_is_no_scan_and_a_playlist_is_not_followed(tmp_path):
 def test_a_long_dicom_loop_is_never_in_memory_whole(tmp_path):
     dicom(np.tile(LOOP, (20, 1, 1))).save_as(path := tmp_path / "a", enforce_file_format=True)
     tracemalloc.start()
-    count = sum(1 for _ in frames_of(path))
+    count = sum(1 for _ in read_source(path))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert count == 280 and peak < path.stat().st_size / 10
@@ -203,6 +203,6 @@ def test_a_loop_has_one_scan_area_though_the_probe_lands_late():
     box.of(loop[0])[:] = loop[0, -1, -1]
     for frame in loop[1:5]:  # In air, only the top of the picture echoes.
         box.of(frame)[60:] = loop[0, -1, -1]
-    blank, *others = (panes for _, panes in frames_with_panes(lambda: frames_of(loop)))
+    blank, *others = (panes for _, panes in read_frames_with_panes(lambda: read_source(loop)))
     assert blank == [] and len({pane.box for (pane,) in others}) == 1
     assert others[0][0].box == pytest.approx(box, abs=3)

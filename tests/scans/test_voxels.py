@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 import SimpleITK
 
-from benchmarks.label_files import dicom_of
 from tests.builders import dicom_bytes, drifting, ellipse
-from thyroseg.data.folder.source import audit_folder
+from tests.synthetic.label_files import dicom_of
+from thyroseg.ingest.source import audit_folder
 from thyroseg.scans.frame import UnreadableScan
 from thyroseg.scans.reading import read_frames
-from thyroseg.scans.sources import frames_of
+from thyroseg.scans.sources import read_source
 
 LOOP = drifting([[(60 + 9 * n, 50)] for n in range(3)])
 SLICE = [[0.1, 0, 0], [0, 0.1, 0], [0, 0, 1]]
@@ -37,7 +37,7 @@ def convert(folder, pixels, **tags):
 
 @pytest.mark.parametrize("pixels", [LOOP[0], LOOP], ids=["still", "loop"])
 def test_dcm2niix_gives_the_dicom_files_frames_and_spacing(tmp_path, pixels):
-    frames = list(frames_of(convert(tmp_path, pixels, PixelSpacing=[0.1, 0.2])))
+    frames = list(read_source(convert(tmp_path, pixels, PixelSpacing=[0.1, 0.2])))
     np.testing.assert_array_equal(np.squeeze([frame.grey for frame in frames]), pixels)
     assert frames[0].calibration[0].spacing == pytest.approx((0.2, 0.1))
 
@@ -82,5 +82,5 @@ def test_a_slicer_sequence_is_frames(count, axis):
 def test_itks_colour_picture_stays_one_frame(tmp_path):
     rgb = np.dstack([LOOP[0]] * 3)
     SimpleITK.WriteImage(SimpleITK.GetImageFromArray(rgb, isVector=True), tmp_path / "a.nrrd")
-    (frame,) = frames_of(tmp_path / "a.nrrd")
+    (frame,) = read_source(tmp_path / "a.nrrd")
     np.testing.assert_array_equal(frame.colour, rgb)

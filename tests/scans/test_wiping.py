@@ -4,13 +4,13 @@ import cv2
 import numpy as np
 import pytest
 
-from benchmarks.lettered_frames import LETTERINGS, measure_legible
 from tests.builders import ellipse
+from tests.synthetic.lettered_frames import LETTERINGS, measure_legible
 from thyroseg.data.anatomy import make_phantom
+from thyroseg.scan_area.panes import find_panes
+from thyroseg.scan_area.wiping import keep_tissue_alone
 from thyroseg.scans.box import Box
-from thyroseg.scans.panes import find_panes
 from thyroseg.scans.reading import read_still
-from thyroseg.scans.wiping import tissue_alone
 
 
 def scan(seed):
@@ -18,7 +18,7 @@ def scan(seed):
 
 
 def show(frame):
-    return tissue_alone(frame, find_panes(frame))
+    return keep_tissue_alone(frame, find_panes(frame))
 
 
 def write(frame, text, corner, level=235):

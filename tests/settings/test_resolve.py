@@ -107,7 +107,7 @@ def test_a_key_given_twice_is_refused(tmp_path, file, repeated):
     for name in ("params", "recipes"):
         text = (ROOT / f"{name}.yaml").read_text()
         (tmp_path / f"{name}.yaml").write_text(text + repeated * (name == file))
-    with pytest.raises(UserError, match=r"is given twice, on lines \d+ and \d+"):
+    with pytest.raises(UserError, match=r"duplicate key .+, on line \d+"):
         read_params(tmp_path / "params.yaml")
 
 

@@ -6,7 +6,7 @@ import yaml
 from tests.builders import ATTO, DINO_S, ROOT, settings_with, thyroseg
 from tests.pipeline.shell import run
 from thyroseg.bundle.archive import read_bundle
-from thyroseg.scans.sketch import BYTES
+from thyroseg.scan_area.sketch import BYTES
 
 NAMES = ("teacher_convnext", "teacher_dino", "accurate", "fast")
 SMALL = {

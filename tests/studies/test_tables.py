@@ -23,20 +23,19 @@ from tests.builders import (
     thyroseg,
     write_files,
 )
-from thyroseg.data.folder.source import fetch_folder
 from thyroseg.evaluation.intervals import Estimate
 from thyroseg.evaluation.record import RunRecord, SplitScores
 from thyroseg.evaluation.summary import summarise
+from thyroseg.ingest.source import fetch_folder
 from thyroseg.reports import progression
 from thyroseg.reports.table import Table
 from thyroseg.settings.params import read_params
 from thyroseg.studies.definition import BUILT_IN, read_study
 from thyroseg.studies.milestone_tables import feature_shapes
-from thyroseg.studies.published import published_milestones
-from thyroseg.studies.results import results_of
+from thyroseg.studies.results import read_published_milestones, results_of
 from thyroseg.studies.runs import _fingerprint, runs_by_row
 
-TABLE_2 = published_milestones()
+TABLE_2 = read_published_milestones()
 
 
 @pytest.fixture

@@ -16,10 +16,10 @@ from thyroseg.data.preprocessing import build_store
 from thyroseg.data.store import Store
 from thyroseg.evaluation.run import evaluate_run, score_segmenter
 from thyroseg.evaluation.verdict import verdict_lines
+from thyroseg.scan_area.sketch import is_among, make_sketch
 from thyroseg.scans.box import Box
 from thyroseg.scans.reading import read_still
-from thyroseg.scans.sketch import is_among, sketch_of
-from thyroseg.settings.preprocess import PreprocessSettings
+from thyroseg.settings.stages import PreprocessSettings
 from thyroseg.training.batches import Request, Samples
 from thyroseg.training.initial_model import initial_model
 from thyroseg.training.log import weights_file
@@ -63,7 +63,7 @@ def test_a_bundle_is_named_by_its_content(tmp_path, monkeypatch):
     (tmp_path / "bundles").mkdir()
     shutil.copy(ACCURATE, "bundles/first.thyroseg")
     first = settings_with({"train.init_from": "bundles/first.thyroseg"}).train.init_from
-    assert first.sha256 == settings_with({"train.init_from": "shipped"}).train.init_from.sha256
+    assert first.sha256 == settings_with({"train.init_from": "accurate"}).train.init_from.sha256
 
 
 @pytest.mark.parametrize(
@@ -71,8 +71,8 @@ def test_a_bundle_is_named_by_its_content(tmp_path, monkeypatch):
     [
         ({"train.init_from": str(DARK_IS_NODULE)}, "a bundle in bundles/"),
         ({"train.init_from": "bundles/none.thyroseg"}, "is not a file"),
-        ({"train.init_from": "shipped", "model": "unet"}, "add -S model=compact"),
-        ({"train.init_from": "shipped", "data.fold": 1}, "that fold 1 validates on"),
+        ({"train.init_from": "accurate", "model": "unet"}, "add -S model=compact"),
+        ({"train.init_from": "accurate", "data.fold": 1}, "that fold 1 validates on"),
     ],
 )
 def test_a_start_that_cannot_work_is_refused_early(overrides, cause):
@@ -91,7 +91,7 @@ def bundle_trained_on(pictures, tmp_path, monkeypatch):
     (tmp_path / "bundles").mkdir()
     fast = read_bundle(FAST)
     data = fast.description.training_data | {"dataset": "folder"}
-    sketches = pictures and b"".join(map(sketch_of, pictures))
+    sketches = pictures and b"".join(map(make_sketch, pictures))
     path = Path("bundles/theirs.thyroseg")
     Bundle(fast.description.model_copy(update={"training_data": data}), fast.graph, sketches).write(
         path
@@ -128,7 +128,7 @@ def test_the_shipped_models_know_tn3ks_training_scans_in_any_folder(tn3k):
         read_bundle(ACCURATE).trained_on,
         sorted(tn3k.rglob("trainval-image/*.jpg"))[200:260],
     )
-    found = [is_among(sketch_of(read_still(file)), known) for file in files]
+    found = [is_among(make_sketch(read_still(file)), known) for file in files]
     assert found == [index % 5 != 0 for index in range(60)]
 
 
@@ -136,11 +136,11 @@ def test_a_sketch_stays_what_stored_bundles_hold():
     y, x = np.indices((120, 160))
     picture = (128 + 60 * np.sin(x * y / 300) + (7 * x + 13 * y) % 23).astype(np.uint8)
     stored = "99b8128e583778d911bc0d5b6b85958deea6a35b2aa8211bfff5353c2675d181"
-    assert is_among(sketch_of(picture), bytes.fromhex(stored))
+    assert is_among(make_sketch(picture), bytes.fromhex(stored))
 
 
 def test_other_input_channels_are_refused(store, tmp_path):
-    settings = settings_with({"train.init_from": "shipped", "recipe": "gong"}).train
+    settings = settings_with({"train.init_from": "accurate", "recipe": "gong"}).train
     with pytest.raises(UserError, match="does not fit this network"):
         trained(settings, store, tmp_path)
 

@@ -8,20 +8,19 @@ from thyroseg import load_model
 from thyroseg.bundle.archive import read_bundle
 from thyroseg.data.fetching import fetch_data
 from thyroseg.data.preprocessing import build_store
-from thyroseg.data.provenance import trained_on
+from thyroseg.data.provenance import list_trained_on, unpack_other_models
 from thyroseg.data.store import Store
-from thyroseg.data.unpacking import unpack_other_models
 from thyroseg.networks.segmenter import Segmenter
-from thyroseg.scans.resizing import resize_to_square
-from thyroseg.scans.sketch import BYTES
+from thyroseg.scan_area.cropping import resize_to_square
+from thyroseg.scan_area.sketch import BYTES
 from thyroseg.training.batches import Samples
-from thyroseg.training.elastic import bent
 from thyroseg.training.initial_model import initial_model
 from thyroseg.training.log import weights_file
 from thyroseg.training.losses import LOSSES
 from thyroseg.training.objective import Objective
 from thyroseg.training.optimizer import build_optimizer
 from thyroseg.training.plan import Plan
+from thyroseg.training.scanner_looks import bend
 from thyroseg.training.teachers import Teachers
 
 SHIPPED = {"recipe": "shipped", "data.dataset": "phantom", "data.phantoms": 25}
@@ -48,7 +47,7 @@ def test_healthy_scans_train_and_are_never_validated_on(with_healthy, store):
         assert (len(rows), len(set(healthy))) == (24, 8)
         seen |= set(healthy)
     assert seen == set(index.healthy)
-    assert len(trained_on(settings, with_healthy)) == (16 + 12) * BYTES
+    assert len(list_trained_on(settings, with_healthy)) == (16 + 12) * BYTES
 
 
 def test_a_graft_brings_a_training_scans_nodule_and_leaves_the_rest(with_healthy):
@@ -73,7 +72,7 @@ def test_a_graft_brings_a_training_scans_nodule_and_leaves_the_rest(with_healthy
 def test_an_elastic_warp_moves_the_mask_with_the_image():
     shape = ellipse((128, 128), (60, 70), (30, 20)) * np.uint8(255)
     for seed in range(10):
-        image, mask = bent(shape, shape, 0.015, np.random.default_rng(seed))
+        image, mask = bend(shape, shape, 0.015, np.random.default_rng(seed))
         assert ((image > 127) != (mask > 127)).sum() <= 4
         assert 20 < ((mask > 127) != (shape > 127)).sum() < 400
 
@@ -92,7 +91,7 @@ def test_a_teacher_gives_what_its_bundle_does_and_a_share_of_the_target(store, t
     loss = Objective(student, settings.recipe, teachers)(images, masks, 1)
     expected = LOSSES["bce_dice"](student(images), 0.3 * masks + 0.7 * opinions)
     assert loss.item() == pytest.approx(expected.item(), abs=1e-6)
-    assert trained_on(settings, store).endswith(read_bundle("fast").trained_on[-BYTES:])
+    assert list_trained_on(settings, store).endswith(read_bundle("fast").trained_on[-BYTES:])
 
 
 def test_a_students_weights_hold_no_teachers(store, tmp_path):

@@ -6,7 +6,7 @@ from tests.builders import small_settings
 from thyroseg.data.phantom import generate_phantoms
 from thyroseg.data.preprocessing import build_store
 from thyroseg.networks.segmenter import Segmenter, build_network
-from thyroseg.settings.preprocess import PreprocessSettings
+from thyroseg.settings.stages import PreprocessSettings
 from thyroseg.training.objective import Objective
 from thyroseg.training.plan import Plan
 

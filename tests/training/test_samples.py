@@ -11,9 +11,9 @@ from torch.utils.data import DataLoader
 
 from tests.builders import ellipse, settings_with, small_settings
 from thyroseg.data.preprocessing import build_store
-from thyroseg.data.raw import read_manifest
-from thyroseg.scans.grid import to_model_input
-from thyroseg.settings.preprocess import PreprocessSettings
+from thyroseg.data.raw import read_raw_index
+from thyroseg.scan_area.grid import to_model_input
+from thyroseg.settings.stages import PreprocessSettings
 from thyroseg.settings.train import Augmentation
 from thyroseg.training.augmentation import Augmenter
 from thyroseg.training.batches import Request, Samples
@@ -21,7 +21,7 @@ from thyroseg.training.plan import Plan
 
 
 def test_the_store_holds_what_prediction_would_see(raw, store):
-    grey, _ = read_manifest(raw).samples[7].image_and_mask(raw)
+    grey, _ = read_raw_index(raw).samples[7].image_and_mask(raw)
     np.testing.assert_array_equal(store.samples[7, 0], to_model_input(grey, 64).pixels)
     assert len(pickle.dumps(store)) < 1000
 

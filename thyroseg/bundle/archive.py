@@ -11,13 +11,12 @@ from os import PathLike
 from pathlib import Path
 
 from thyroseg.bundle.description import BUNDLE_FORMAT, Description
-from thyroseg.common.errors import UserError
-from thyroseg.common.faults import FAULTS, describe_fault
+from thyroseg.common.errors import FAULTS, UserError, describe_fault
 
 DESCRIPTION, GRAPH, TRAINED_ON = "bundle.json", "model.onnx", "trained_on.bin"
 ACCURATE = Path(__file__).with_name("shipped") / "accurate.thyroseg"
 FAST, BOXED = ACCURATE.with_stem("fast"), ACCURATE.with_stem("boxed")
-SHIPPED = {"accurate": ACCURATE, "fast": FAST, "boxed": BOXED, "shipped": ACCURATE}
+SHIPPED = {"accurate": ACCURATE, "fast": FAST, "boxed": BOXED}
 MAX_BYTES = 2**31  # ONNX's own limit.
 
 

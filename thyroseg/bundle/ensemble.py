@@ -9,7 +9,7 @@ from thyroseg.bundle.description import BUNDLE_FORMAT, Description
 from thyroseg.common.atomic import atomic_file
 from thyroseg.common.errors import UserError
 from thyroseg.common.version import __version__
-from thyroseg.scans.sketch import united
+from thyroseg.scan_area.sketch import unite_sketches
 
 
 def write_ensemble(names: Sequence[str], target: Path) -> Bundle:
@@ -31,7 +31,7 @@ def write_ensemble(names: Sequence[str], target: Path) -> Bundle:
     if sum(len(member.graph) for member in members) > 0.99 * MAX_BYTES:
         raise UserError("the members are over a bundle's limit of 2 GB")
     lists = [bundle.trained_on for bundle in bundles]
-    trained_on = None if None in lists else united(filter(None, lists))
+    trained_on = None if None in lists else unite_sketches(filter(None, lists))
     description = _described([member.description for member in members])
     ensemble = Bundle(description, b"", trained_on, members=members)
     with atomic_file(target) as partial:

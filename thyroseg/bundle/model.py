@@ -1,5 +1,6 @@
 """A loaded bundle: from a part of a frame to its mask."""
 
+import os
 from itertools import combinations
 from os import PathLike
 from statistics import fmean
@@ -8,17 +9,46 @@ import cv2
 import numpy as np
 
 from thyroseg.bundle.archive import Bundle, DamagedBundle, bundle_path, read_bundle
-from thyroseg.bundle.graph import Graph
-from thyroseg.common.errors import UserError
-from thyroseg.common.faults import FAULTS, describe_fault
-from thyroseg.scans.box import Box
-from thyroseg.scans.grid import (
+from thyroseg.common.errors import FAULTS, UserError, describe_fault
+from thyroseg.scan_area.grid import (
     ProbabilityMap,
     Segmentation,
     to_boxed_input,
     to_mask,
     to_model_input,
 )
+from thyroseg.scans.box import Box
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read when the library loads.
+import onnxruntime
+
+FATAL_ONLY = 4
+
+
+class Graph:
+    """Safe to share between threads."""
+
+    def __init__(self, bundle: Bundle) -> None:
+        self.image_size = bundle.description.preprocessing.image_size
+        self.threshold = bundle.description.threshold
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        # Scans run side by side, which uses the cores better than splitting one.
+        options.intra_op_num_threads = 1
+        options.log_severity_level = FATAL_ONLY
+        self._session = onnxruntime.InferenceSession(
+            bundle.graph, options, providers=["CPUExecutionProvider"]
+        )
+
+    def probability(self, pixels: np.ndarray) -> np.ndarray:
+        """(S, S) uint8 to (S, S) float32."""
+        (output,) = self._session.run(None, {"grey": pixels[None, None] / np.float32(255)})
+        return np.asarray(output)[0, 0]
+
+    def fits_its_description(self) -> bool:
+        shape = [1, 1, self.image_size, self.image_size]
+        ends = (*self._session.get_inputs(), *self._session.get_outputs())
+        return [(end.name, end.shape) for end in ends] == [("grey", shape), ("probability", shape)]
 
 
 class Model:

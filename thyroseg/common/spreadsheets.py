@@ -7,13 +7,21 @@ from collections.abc import Iterable, Mapping, Sequence
 
 # Without the byte order mark, Excel garbles names that are not ASCII.
 BYTE_ORDER_MARK = "\ufeff"
-USERS_TEXT = re.compile(r"mask|model|(\w+_)?file")
-# A formula; or a number, date or truth value, as the name of a file without an extension can be.
+PATH_COLUMNS = re.compile(r"mask|model|(\w+_)?file")
+FORMULA = re.compile(r"\s*[=+\-@].*", re.DOTALL)
+# A number, a date or a truth value, as the name of a file without an extension can be.
 NOT_TEXT = re.compile(
-    r"""[=+\-@'"\s].*|[\d\s.,:/%$()+\-e]+|true|false|"""
+    r"""['"\s].*|[\d\s.,:/%$()+\-e]+|true|false|"""
     r"[\d\s\-]*(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[\d\s,\-]*",
     re.IGNORECASE | re.DOTALL,
 )
+
+
+def keep_as_text(text: str, is_path: bool = False) -> str:
+    """Stops a spreadsheet from running the text as a formula. A path stays the same path."""
+    if is_path and (FORMULA.fullmatch(text) or NOT_TEXT.fullmatch(text)):
+        return f"./{text}"
+    return f"'{text}" if FORMULA.fullmatch(text) else text
 
 
 def csv_header(columns: Sequence[str]) -> str:
@@ -21,12 +29,11 @@ def csv_header(columns: Sequence[str]) -> str:
 
 
 def csv_lines(rows: Iterable[Mapping[str, object]], columns: Sequence[str]) -> str:
-    text, typed = io.StringIO(), list(filter(USERS_TEXT.fullmatch, columns))
+    text, paths = io.StringIO(), set(filter(PATH_COLUMNS.fullmatch, columns))
     writer = csv.DictWriter(text, columns, quoting=csv.QUOTE_NONNUMERIC)
     for row in rows:
-        # "./" keeps it text in a spreadsheet, and the same path to a program.
-        risky = [key for key in typed if NOT_TEXT.fullmatch(str(row.get(key) or ""))]
-        writer.writerow({**row, **{key: f"./{row[key]}" for key in risky}})
+        texts = {k: keep_as_text(v, k in paths) for k, v in row.items() if isinstance(v, str)}
+        writer.writerow({**row, **texts})
     return text.getvalue()
 
 

@@ -1,36 +1,34 @@
-"""Reads the YAML files that users edit."""
+"""Reads and edits the YAML that users write, with the library that DVC uses for it."""
 
-import re
-from collections.abc import Hashable
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import yaml
+from ruamel.yaml import YAML, YAMLError
 
 from thyroseg.common.errors import UserError
 
 
-class OnceOnlyLoader(yaml.SafeLoader):
-    """PyYAML lets the last of two equal keys win without a word."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        lines: dict[str, int] = {}
-        for key, _ in node.value:
-            name, line = str(key.value), key.start_mark.line + 1
-            if name in lines:
-                raise yaml.YAMLError(f"{name} is given twice, on lines {lines[name]} and {line}")
-            lines[name] = line
-        return super().construct_mapping(node, deep)
+def read_yaml(path: Path) -> Any:
+    """Reads a file. A key that is given twice is an error."""
+    return parse_yaml(path.read_bytes(), str(path))
 
 
-# YAML 1.2, which DVC writes, has 1e-05 for a number. To PyYAML that is text.
-OnceOnlyLoader.add_implicit_resolver(
-    "tag:yaml.org,2002:float", re.compile(r"[-+]?\d+(\.\d*)?[eE][-+]?\d+$"), list("-+0123456789")
-)
-
-
-def read_yaml(path: Path) -> object:
+def parse_yaml(text: bytes | str, name: str) -> Any:
+    """Parses the text, and calls it by that name in any error."""
     try:
-        return yaml.load(path.read_bytes(), OnceOnlyLoader)
-    except yaml.YAMLError as error:
-        raise UserError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+        return YAML(typ="safe", pure=True).load(text)
+    except YAMLError as error:
+        cause = str(getattr(error, "problem", None) or error).partition(" with value ")[0]
+        mark = getattr(error, "problem_mark", None)
+        place = f", on line {mark.line + 1}" if mark else ""
+        raise UserError(f"{name} is not valid YAML: {' '.join(cause.split())}{place}") from None
+
+
+def edit_yaml(path: Path, edit: Callable[[Any], None]) -> None:
+    """Lets `edit` change a file's content, and keeps its comments."""
+    yaml = YAML()
+    yaml.indent(sequence=4, offset=2)
+    content = yaml.load(path)
+    edit(content)
+    yaml.dump(content, path)

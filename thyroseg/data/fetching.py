@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
-from thyroseg.data.folder.source import fetch_folder
 from thyroseg.data.healthy import fetch_healthy_folder, own_healthy_folder
 from thyroseg.data.phantom import generate_healthy_phantoms, generate_phantoms
-from thyroseg.data.raw import Manifest
+from thyroseg.data.raw import RawIndex
 from thyroseg.data.tn3k import fetch_healthy_tg3k, fetch_tn3k
+from thyroseg.ingest.source import fetch_folder
 from thyroseg.settings.fetch import FetchSettings
 
 
-def fetch_data(settings: FetchSettings, raw: Path) -> Manifest:
+def fetch_data(settings: FetchSettings, raw: Path) -> RawIndex:
     if settings.phantoms:
         if settings.healthy:
             generate_healthy_phantoms(raw, settings.phantoms)

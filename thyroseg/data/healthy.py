@@ -10,13 +10,13 @@ import numpy as np
 from PIL import Image
 
 from thyroseg.common.errors import UserError
-from thyroseg.data.raw import HEALTHY, Sample, numbered_sample, write_manifest
-from thyroseg.scans.colour import overlaid_panes
+from thyroseg.data.raw import HEALTHY, Sample, numbered_sample, write_raw_index
+from thyroseg.scan_area.colour import find_overlaid_panes
+from thyroseg.scan_area.panes import find_panes
+from thyroseg.scan_area.wiping import keep_tissue_alone
 from thyroseg.scans.frame import Frame, NotAScan, UnreadableScan
-from thyroseg.scans.listing import files_under
-from thyroseg.scans.panes import find_panes
+from thyroseg.scans.listing import list_files
 from thyroseg.scans.reading import read_frames
-from thyroseg.scans.wiping import tissue_alone
 
 HELD_OUT = {"val", "valid", "validation", "test"}
 
@@ -32,7 +32,7 @@ def own_healthy_folder() -> Path | None:
 def fetch_healthy_folder(raw: Path, folder: Path) -> None:
     files = [
         file
-        for file in files_under(folder)
+        for file in list_files(folder)
         if not HELD_OUT & {part.lower() for part in (folder.name, *file.relative_to(folder).parts)}
     ]
     write_healthy(raw, frames_in(files), "the scans in HEALTHY_PATH")
@@ -57,14 +57,14 @@ def write_healthy(raw: Path, frames: Iterable[Frame], credit: str) -> None:
     samples: list[Sample] = []
     for frame in frames:
         areas = find_panes(frame.grey, frame.views)
-        for area, is_overlaid in zip(areas, overlaid_panes(frame, areas), strict=True):
+        for area, is_overlaid in zip(areas, find_overlaid_panes(frame, areas), strict=True):
             if is_overlaid:
                 continue
             sample = replace(numbered_sample("trainval", len(samples), ".png"), box=area.box)
-            tissue = tissue_alone(frame.grey, [area])
+            tissue = keep_tissue_alone(frame.grey, [area])
             for kind, pixels in (("images", tissue), ("masks", np.zeros_like(tissue))):
                 Image.fromarray(pixels).save(folder / kind / sample.file, compress_level=1)
             samples.append(sample)
     if not samples:
         raise UserError("HEALTHY_PATH holds no scan to train on, outside folders named val or test")
-    write_manifest(folder, "healthy", credit, samples)
+    write_raw_index(folder, "healthy", credit, samples)

@@ -10,14 +10,14 @@ from PIL import Image
 from thyroseg.common.threads import in_threads
 from thyroseg.data.anatomy import Phantom, make_phantom
 from thyroseg.data.healthy import write_healthy
-from thyroseg.data.raw import GLANDS, Manifest, Sample, numbered_sample, write_manifest
+from thyroseg.data.raw import GLANDS, RawIndex, Sample, numbered_sample, write_raw_index
 from thyroseg.scans.frame import Frame
 
 TEST_SHARE = 0.2
 CREDIT = "generated phantoms, not real scans"
 
 
-def generate_phantoms(raw: Path, count: int, glands: bool = False) -> Manifest:
+def generate_phantoms(raw: Path, count: int, glands: bool = False) -> RawIndex:
     tests = round(count * TEST_SHARE)
     trainval = [numbered_sample("trainval", index, ".png") for index in range(count - tests)]
     test = [numbered_sample("test", index, ".png") for index in range(tests)]
@@ -37,7 +37,7 @@ def generate_healthy_phantoms(raw: Path, count: int) -> None:
 
 def _write(
     raw: Path, samples: list[Sample], first_seed: int, mask_of: Callable[[Phantom], np.ndarray]
-) -> Manifest:
+) -> RawIndex:
     for kind in ("images", "masks"):
         (raw / kind).mkdir(parents=True)
 
@@ -49,4 +49,4 @@ def _write(
         return sample
 
     written = list(in_threads(write, enumerate(samples, first_seed)))
-    return write_manifest(raw, "phantom", CREDIT, written)
+    return write_raw_index(raw, "phantom", CREDIT, written)

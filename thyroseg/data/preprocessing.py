@@ -9,15 +9,21 @@ import numpy as np
 from thyroseg.common.errors import UserError
 from thyroseg.common.progress import tracked
 from thyroseg.common.threads import in_threads
-from thyroseg.data.raw import GLANDS, HEALTHY, Sample, read_manifest
+from thyroseg.data.raw import GLANDS, HEALTHY, Sample, read_raw_index
 from thyroseg.data.store import INDEX, SAMPLES, SKETCHES, Fold, Sketches, StoreIndex
+from thyroseg.scan_area.cropping import (
+    CONTEXT,
+    STORED_CONTEXT,
+    cut_out,
+    find_nodules,
+    resize_to_square,
+    widen_to_window,
+)
+from thyroseg.scan_area.grid import to_model_input
+from thyroseg.scan_area.sketch import is_among, make_sketch
 from thyroseg.scans.box import Box
-from thyroseg.scans.grid import to_model_input
-from thyroseg.scans.prompt import CONTEXT, STORED_CONTEXT, cut_out, nodules_in, window_around
-from thyroseg.scans.resizing import resize_to_square
-from thyroseg.scans.sketch import is_among, sketch_of
 from thyroseg.settings.fetch import FOLDS
-from thyroseg.settings.preprocess import PreprocessSettings
+from thyroseg.settings.stages import PreprocessSettings
 
 
 class Row(NamedTuple):
@@ -32,18 +38,18 @@ class Row(NamedTuple):
 def build_store(raw: Path, folder: Path, settings: PreprocessSettings) -> StoreIndex:
     size = settings.image_size
     size = round(size * STORED_CONTEXT / CONTEXT) if settings.boxed else size
-    manifest = read_manifest(raw)
+    manifest = read_raw_index(raw)
     scans = [(raw, sample) for sample in manifest.samples if sample.split == "trainval"]
     for root in filter(Path.exists, (raw / GLANDS, raw / HEALTHY)):
-        scans += [(root, sample) for sample in read_manifest(root).samples]
+        scans += [(root, sample) for sample in read_raw_index(root).samples]
 
     def on_grid(scan: tuple[Path, Sample]) -> tuple[list[np.ndarray], str]:
         root, sample = scan
         grey, mask = sample.image_and_mask(root)
         source = to_model_input(grey, size, sample.box)
-        sketch = sketch_of(grey, None if sample.box else source.area).hex()
+        sketch = make_sketch(grey, None if sample.box else source.area).hex()
         if settings.boxed:
-            return [_nodule_pair(grey, *nodule, size) for nodule in nodules_in(mask)], sketch
+            return [_nodule_pair(grey, *nodule, size) for nodule in find_nodules(mask)], sketch
         return [np.stack([source.pixels, _coverage(source.box.of(mask), size)])], sketch
 
     digest, rows = hashlib.sha256(), []
@@ -63,7 +69,7 @@ def build_store(raw: Path, folder: Path, settings: PreprocessSettings) -> StoreI
         raise UserError("no scan has a nodule to draw a box around")
 
     def test_sketch(sample: Sample) -> tuple[str, str]:
-        return sample.id, sketch_of(sample.image(raw)).hex()
+        return sample.id, make_sketch(sample.image(raw)).hex()
 
     tests = dict(in_threads(test_sketch, (s for s in manifest.samples if s.split == "test")))
     sketches = tuple(row.sketch for row in rows)
@@ -96,7 +102,7 @@ def build_store(raw: Path, folder: Path, settings: PreprocessSettings) -> StoreI
 
 
 def _nodule_pair(grey: np.ndarray, box: Box, nodule: np.ndarray, size: int) -> np.ndarray:
-    window = window_around(box, STORED_CONTEXT)
+    window = widen_to_window(box, STORED_CONTEXT)
     image = resize_to_square(cut_out(grey, window), size)
     return np.stack([image, _coverage(cut_out(nodule, window), size)])
 

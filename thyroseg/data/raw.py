@@ -15,7 +15,7 @@ from thyroseg.scans.labels import only_label
 from thyroseg.scans.reading import read_still
 from thyroseg.settings.fetch import FOLDS
 
-MANIFEST = "manifest.json"
+RAW_INDEX = "manifest.json"
 # Further data sets inside the first, in the same layout. Their masks are of the gland, or empty.
 GLANDS, HEALTHY = "glands", "healthy"
 
@@ -50,7 +50,7 @@ def true_mask(file: Path, at_peak: bool) -> np.ndarray:
     return levels >= max(levels.max(), 1) if at_peak else only_label(levels)
 
 
-class Manifest(Frozen):
+class RawIndex(Frozen):
     dataset: str
     credit: str
     fingerprint: str
@@ -64,14 +64,15 @@ def numbered_sample(split: Literal["trainval", "test"], index: int, extension: s
     return Sample(id=name, split=split, fold=fold, file=name + extension)
 
 
-def write_manifest(
+def write_raw_index(
     raw: Path, dataset: str, credit: str, samples: list[Sample], fingerprint: str | None = None
-) -> Manifest:
+) -> RawIndex:
+    """Lists the samples, whose files have been written."""
     fingerprint = fingerprint or _fingerprint_of_files(raw, samples)
-    manifest = Manifest(
+    manifest = RawIndex(
         dataset=dataset, credit=credit, fingerprint=fingerprint, samples=tuple(samples)
     )
-    manifest.write(raw / MANIFEST, indent=None)
+    manifest.write(raw / RAW_INDEX, indent=None)
     return manifest
 
 
@@ -84,5 +85,6 @@ def _fingerprint_of_files(raw: Path, samples: list[Sample]) -> str:
     return digest.hexdigest()
 
 
-def read_manifest(raw: Path) -> Manifest:
-    return Manifest.read(raw / MANIFEST)
+def read_raw_index(raw: Path) -> RawIndex:
+    """Reads the list of the samples that `fetch` wrote."""
+    return RawIndex.read(raw / RAW_INDEX)

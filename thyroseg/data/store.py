@@ -16,6 +16,8 @@ class Fold(Frozen):
     mean: float
     std: float
     """Both over this fold's training images alone, in 0..1."""
+    by_boxes: bool = False
+    """Whether the validation rows hold filled boxes, because nobody outlined any of them."""
 
 
 class StoreIndex(Frozen):

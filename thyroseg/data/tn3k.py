@@ -15,7 +15,7 @@ from thyroseg.common.progress import tracked
 from thyroseg.common.threads import in_threads
 from thyroseg.data.download import download
 from thyroseg.data.healthy import frames_in, write_healthy
-from thyroseg.data.raw import GLANDS, Manifest, Sample, numbered_sample, write_manifest
+from thyroseg.data.raw import GLANDS, RawIndex, Sample, numbered_sample, write_raw_index
 from thyroseg.scans.frame import UnreadableScan
 from thyroseg.scans.listing import is_litter
 from thyroseg.scans.reading import read_frames
@@ -39,7 +39,7 @@ Pair = tuple[Sample, Traversable, Traversable]
 
 def fetch_tn3k(
     raw: Path, glands: bool = False, healthy: bool = False, peak_masks: bool = False
-) -> Manifest:
+) -> RawIndex:
     """`glands` and `healthy` each add a data set that is made of TG3K."""
     with _opened_copy(raw) as top:
         root = _find_root(top, "trainval-image")
@@ -95,14 +95,14 @@ def _numbered_pairs(
     return list(zip(samples, images, masks, strict=True))
 
 
-def _take(pairs: list[Pair], raw: Path, dataset: str, credit: str) -> Manifest:
+def _take(pairs: list[Pair], raw: Path, dataset: str, credit: str) -> RawIndex:
     for sample, image, mask in pairs:
         _copy(image, raw / "images" / sample.file)
         _copy(mask, raw / "masks" / sample.file)
     checks = in_threads(lambda pair: _check_pair(raw, *pair), pairs)
     for _ in tracked(checks, f"checking {dataset.upper()}", len(pairs)):
         pass
-    return write_manifest(raw, dataset, credit, [sample for sample, _, _ in pairs])
+    return write_raw_index(raw, dataset, credit, [sample for sample, _, _ in pairs])
 
 
 @contextmanager

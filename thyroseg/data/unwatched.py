@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from thyroseg.data.healthy import own_healthy_folder
-from thyroseg.scans.listing import files_under, is_litter
+from thyroseg.scans.listing import is_litter, list_files
 from thyroseg.settings.fetch import FetchSettings
 
 
@@ -31,7 +31,7 @@ def _links_in(folder: Path) -> list[Path]:
 
 def _state_of(folders: Iterable[Path], top: Path) -> str:
     digest = hashlib.sha256()
-    for file in (file for folder in folders for file in files_under(folder)):
+    for file in (file for folder in folders for file in list_files(folder)):
         status = file.stat() if file.exists() else file.lstat()
         digest.update(os.fsencode(file.relative_to(top)))
         digest.update(f"\0{status.st_ino} {status.st_size} {status.st_mtime_ns}\0".encode())

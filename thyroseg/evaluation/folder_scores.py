@@ -10,19 +10,19 @@ import numpy as np
 
 from thyroseg.bundle.model import Model, require_whole_scan_model
 from thyroseg.common.errors import UserError
-from thyroseg.data.folder.findings import LEFT_OUT, Findings
-from thyroseg.data.folder.labelled import LabelledFrame
-from thyroseg.data.folder.layout import find_pairs
-from thyroseg.data.folder.ledger import PLACES, TEST, Place, read_ledger
-from thyroseg.data.folder.patients import groups_of, patient_of_each_file
-from thyroseg.data.folder.splits import assign
-from thyroseg.data.folder.survey import Scan, Use, survey
-from thyroseg.data.folder.table import read_listings, without_skipped
 from thyroseg.evaluation.image import ImageScore
-from thyroseg.scans.area import ScanArea
-from thyroseg.scans.frame import calibration_at
-from thyroseg.scans.sketch import is_among, sketch_of
-from thyroseg.scans.wiping import keep_patches_alone, tissue_alone
+from thyroseg.ingest.findings import LEFT_OUT, Findings
+from thyroseg.ingest.labelled import LabelledFrame
+from thyroseg.ingest.layout import find_pairs
+from thyroseg.ingest.ledger import PLACES, TEST, Place, read_ledger
+from thyroseg.ingest.patients import groups_of, patient_of_each_file
+from thyroseg.ingest.splits import assign
+from thyroseg.ingest.survey import Scan, Use, survey
+from thyroseg.ingest.table import read_listings, without_skipped
+from thyroseg.scan_area.area import ScanArea
+from thyroseg.scan_area.sketch import is_among, make_sketch
+from thyroseg.scan_area.wiping import keep_patches_alone, keep_tissue_alone
+from thyroseg.scans.frame import find_calibration
 from thyroseg.settings.fetch import FOLDS, Labels
 
 SPLITS: dict[str, set[Place]] = {
@@ -113,14 +113,14 @@ def revisit(root: Path, scans: Sequence[Scan], labels: Labels | None, use: Use) 
 
 def _is_among_sketches(grey: np.ndarray, area: ScanArea, known: bytes) -> bool:
     """Sketches a scan as `preprocess` does, or once did: after `fetch` has blanked its frame."""
-    stored = tissue_alone(grey, [area]), keep_patches_alone(grey, area)
+    stored = keep_tissue_alone(grey, [area]), keep_patches_alone(grey, area)
     distinct = stored[:1] if np.array_equal(*stored) else stored
-    return any(is_among(sketch_of(each), known) for each in distinct)
+    return any(is_among(make_sketch(each), known) for each in distinct)
 
 
 def _scored(model: Model, name: str, labelled: LabelledFrame, area: ScanArea) -> Scored:
     found = model.map(labelled.frame.grey, area.box)
-    calibration = calibration_at(labelled.frame.calibration, *area.box.centre)
+    calibration = find_calibration(labelled.frame.calibration, *area.box.centre)
     spacing = calibration.spacing if calibration else None
     return Scored(
         ImageScore.of(name, model.cut(found).mask, labelled.mask, spacing), found.agreement

@@ -1,17 +1,21 @@
 """The scores of one predicted mask."""
 
+import math
 from typing import Self
 
 import cv2
 import numpy as np
 from pydantic.dataclasses import dataclass
+from scipy.ndimage import binary_erosion
+from scipy.spatial import KDTree
 
 from thyroseg.common.frozen import Frozen
-from thyroseg.evaluation.contours import contour_scores
-from thyroseg.scans.diameter import max_diameter
+from thyroseg.scans.box import Box
 from thyroseg.scans.frame import Spacing
+from thyroseg.scans.shapes import measure_diameter
 
 MATCH_IOU = 0.5
+NSD_TOLERANCE_PX = 5
 
 
 # There is one for each scan, and a `Frozen` would take over a kilobyte more of each.
@@ -43,7 +47,7 @@ class ImageScore:
         spacing: Spacing | None = None,
         group: str | None = None,
     ) -> Self:
-        hd95, nsd = contour_scores(predicted, truth)
+        hd95, nsd = score_contours(predicted, truth)
         predicted_count, predicted_labels = cv2.connectedComponents(predicted.view(np.uint8))
         true_count, true_labels = cv2.connectedComponents(truth.view(np.uint8))
         matched = [
@@ -53,7 +57,7 @@ class ImageScore:
 
         def diameters(steps: tuple[float, float]) -> tuple[tuple[float, float], ...]:
             return tuple(
-                (round(max_diameter(true, steps), 2), round(max_diameter(found, steps), 2))
+                (round(measure_diameter(true, steps), 2), round(measure_diameter(found, steps), 2))
                 for true, found in matched
             )
 
@@ -69,7 +73,7 @@ class ImageScore:
             predicted_nodules=predicted_count - 1,
             diameters=diameters((1, 1)),
             group=group,
-            hd95_mm=round(contour_scores(predicted, truth, spacing)[0], 4) if spacing else None,
+            hd95_mm=round(score_contours(predicted, truth, spacing)[0], 4) if spacing else None,
             diameters_mm=diameters(spacing) if spacing else (),
         )
 
@@ -113,3 +117,23 @@ def _matches(predicted_labels: np.ndarray, true_labels: np.ndarray) -> list[tupl
     areas = np.bincount(predicted_labels.ravel())[ours] + np.bincount(true_labels.ravel())[theirs]
     matched = overlaps >= MATCH_IOU * (areas - overlaps)
     return list(zip(ours[matched].tolist(), theirs[matched].tolist(), strict=True))
+
+
+def score_contours(
+    predicted: np.ndarray, truth: np.ndarray, spacing: tuple[float, float] = (1, 1)
+) -> tuple[float, float]:
+    """Gives HD95 and normalised surface Dice, in the units of `spacing`, which is x, y."""
+    steps = np.array(spacing[::-1])
+    if not (predicted.any() and truth.any()):
+        one_empty = predicted.any() or truth.any()
+        return (math.hypot(*truth.shape * steps), 0.0) if one_empty else (0.0, 1.0)
+    ours, theirs = (_trace_contour(mask) * steps for mask in (predicted, truth))
+    directed = KDTree(theirs).query(ours)[0], KDTree(ours).query(theirs)[0]
+    hd95 = max(np.percentile(distances, 95) for distances in directed)
+    return float(hd95), float(np.mean(np.concatenate(directed) <= NSD_TOLERANCE_PX))
+
+
+def _trace_contour(mask: np.ndarray) -> np.ndarray:
+    box = Box.bounding(mask)
+    marked = box.of(mask)
+    return np.argwhere(marked & ~binary_erosion(marked)) + np.array([box.top, box.left])

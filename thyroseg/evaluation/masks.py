@@ -14,8 +14,8 @@ from thyroseg.common.threads import in_threads
 from thyroseg.evaluation.image import ImageScore
 from thyroseg.evaluation.summary import summarise
 from thyroseg.scans.arrays import CHANNELS
-from thyroseg.scans.listing import files_under, without_extension
-from thyroseg.scans.masks import mask_in_array, read_mask
+from thyroseg.scans.listing import drop_extension, list_files
+from thyroseg.scans.masks import read_mask, read_mask_array
 from thyroseg.scans.paint import is_black_on_white
 from thyroseg.scans.picture import FORMATS
 
@@ -60,7 +60,7 @@ def _score_pair(predicted: Named, truth: Named) -> ImageScore:
 def _read(given: Named, is_predicted: bool) -> np.ndarray:
     if isinstance(given.mask, Path):
         return read_mask(given.mask, is_predicted)
-    return mask_in_array(given.mask, given.name)
+    return read_mask_array(given.mask, given.name)
 
 
 def _is_black_on_white(given: Named, only_plain_grey: bool = False) -> bool:
@@ -117,8 +117,8 @@ def _by_stem(folder: Path) -> dict[str, Path]:
     if not folder.is_dir():
         raise UserError(f"{folder} is not a folder")
     masks: dict[str, Path] = {}
-    for path in files_under(folder):
-        stem = without_extension(path.relative_to(folder))
+    for path in list_files(folder):
+        stem = drop_extension(path.relative_to(folder))
         if stem in masks:
             raise UserError(f"{masks[stem]} and {path} have the same stem; keep one")
         masks[stem] = path

@@ -6,13 +6,13 @@ import numpy as np
 import torch
 
 from thyroseg.common.version import __version__
-from thyroseg.data.raw import read_manifest
+from thyroseg.data.raw import read_raw_index
 from thyroseg.evaluation.curves import PixelCurves
 from thyroseg.evaluation.record import RECORD_FORMAT, DataDescription, RunRecord, Split, SplitScores
 from thyroseg.evaluation.split import Predictor, score_split, splits_to_score
 from thyroseg.evaluation.summary import gain_over
 from thyroseg.networks.segmenter import Probabilities, Segmenter, load_segmenter
-from thyroseg.settings.evaluate import EvaluateSettings
+from thyroseg.settings.stages import EvaluateSettings
 from thyroseg.settings.train import TrainSettings
 from thyroseg.training.device import place, start_accelerator
 from thyroseg.training.log import LOG, TrainingLog, weights_file
@@ -45,7 +45,7 @@ def evaluate_run(
             "train": train.model_dump(mode="json"),
             "evaluate": settings.model_dump(mode="json"),
         },
-        data=DataDescription(**read_manifest(raw).model_dump(exclude={"samples"})),
+        data=DataDescription(**read_raw_index(raw).model_dump(exclude={"samples"})),
         training=log,
         scores=_with_gains(scores, start) if start else scores,
         milestones=saved,

@@ -10,14 +10,14 @@ from PIL import Image
 
 from thyroseg.common.progress import tracked
 from thyroseg.common.threads import in_threads
-from thyroseg.data.raw import Sample, read_manifest
+from thyroseg.data.raw import Sample, read_raw_index
 from thyroseg.evaluation.curves import PixelCurves
 from thyroseg.evaluation.image import ImageScore
 from thyroseg.evaluation.record import Split, SplitScores
 from thyroseg.evaluation.summary import summarise
+from thyroseg.scan_area.cropping import find_nodules, jitter_box
+from thyroseg.scan_area.grid import ModelInput, to_boxed_input, to_mask, to_model_input
 from thyroseg.scans.box import Box
-from thyroseg.scans.grid import ModelInput, to_boxed_input, to_mask, to_model_input
-from thyroseg.scans.prompt import as_drawn, nodules_in
 
 BATCH = 8
 
@@ -39,7 +39,7 @@ class Case(NamedTuple):
 
 
 def splits_to_score(raw: Path, fold: int, test: bool) -> dict[Split, list[Sample]]:
-    samples = read_manifest(raw).samples
+    samples = read_raw_index(raw).samples
     splits: dict[Split, list[Sample]] = {"val": [each for each in samples if each.fold == fold]}
     if test and (tests := [each for each in samples if each.split == "test"]):
         splits["test"] = tests
@@ -49,7 +49,7 @@ def splits_to_score(raw: Path, fold: int, test: bool) -> dict[Split, list[Sample
 def drawn_boxes(name: str, truth: np.ndarray) -> list[Box]:
     """The same for a scan whatever else is scored."""
     rng = np.random.default_rng(list(name.encode()))
-    return [as_drawn(box, rng) for box, _ in nodules_in(truth)]
+    return [jitter_box(box, rng) for box, _ in find_nodules(truth)]
 
 
 def score_split(

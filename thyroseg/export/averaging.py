@@ -6,14 +6,13 @@ from pathlib import Path
 
 from thyroseg.common import paths
 from thyroseg.common.errors import UserError
+from thyroseg.data.provenance import unpack_other_models
 from thyroseg.data.store import Store
-from thyroseg.data.unpacking import unpack_other_models
 from thyroseg.evaluation.record import RunRecord
 from thyroseg.evaluation.run import score_segmenter
 from thyroseg.export.publishing import publish
 from thyroseg.networks.segmenter import Segmenter, load_segmenter
-from thyroseg.settings.evaluate import EvaluateSettings
-from thyroseg.settings.export import ExportSettings
+from thyroseg.settings.stages import EvaluateSettings, ExportSettings
 from thyroseg.settings.train import TrainSettings
 from thyroseg.training.initial_model import initial_model
 from thyroseg.training.log import LOG, TrainingLog, weights_file

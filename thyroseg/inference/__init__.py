@@ -1,1 +1,1 @@
-"""Prediction, measurement, their output files and the web page. No torch."""
+"""From frames to nodules, lesions and measurements, and a user's corrections. No torch."""

@@ -7,15 +7,15 @@ from functools import reduce
 import numpy as np
 
 from thyroseg.bundle.model import Model
-from thyroseg.inference.corrections import boxed
+from thyroseg.inference.corrections import add_boxed_nodule
 from thyroseg.inference.measurement import Ruler
-from thyroseg.inference.nodule import nodules_of
+from thyroseg.inference.nodule import split_into_nodules
 from thyroseg.inference.outlines import FrameOutlines, Pane
-from thyroseg.scans.area import ScanArea
+from thyroseg.scan_area.area import ScanArea
+from thyroseg.scan_area.colour import find_overlaid_panes
+from thyroseg.scan_area.grid import ProbabilityMap
 from thyroseg.scans.box import Box
-from thyroseg.scans.colour import overlaid_panes
 from thyroseg.scans.frame import Frame, Spacing
-from thyroseg.scans.grid import ProbabilityMap
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -39,7 +39,7 @@ def start_prediction(
     frame: Frame, areas: list[ScanArea], model: Model, spacing: Spacing | None, file: str | None
 ) -> FramePrediction:
     """Gives the frame as it is before the model has looked at it."""
-    overlaid = overlaid_panes(frame, areas)
+    overlaid = find_overlaid_panes(frame, areas)
     return FramePrediction(
         file=file,
         number=frame.number,
@@ -69,18 +69,19 @@ def outline_from_maps(
     model: Model,
     is_interpolated: bool = False,
 ) -> FramePrediction:
+    """Cuts each pane's map of probabilities into nodules."""
     panes, found = list(frame.panes), []
     measured = [index for index, pane in enumerate(panes) if pane.is_measured]
     for index, own in zip(measured, maps, strict=True):
         panes[index] = panes[index]._replace(agreement=own.agreement)
         if own.on_model_grid.max() > model.description.threshold:
             result = model.cut(own)
-            found += nodules_of(result.mask, index + 1, model.name, result.probability)
+            found += split_into_nodules(result.mask, index + 1, model.name, result.probability)
     outlined = replace(frame, panes=tuple(panes), maps=maps, is_interpolated=is_interpolated)
     return outlined.with_nodules(found)
 
 
 def outline_in_box(frame: FramePrediction, model: Model, box: Box) -> FramePrediction:
     """Outlines only the nodule in the box. The other panes were not looked at, and get no row."""
-    corrected, probabilities = boxed(frame, frame.grey, model, box)
+    corrected, probabilities = add_boxed_nodule(frame, frame.grey, model, box)
     return replace(corrected, maps=(probabilities,), is_box_only=True)

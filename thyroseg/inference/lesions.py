@@ -1,11 +1,13 @@
-"""The rows of `lesions.csv`: one for each nodule, however many frames show it."""
+"""Sums up a nodule over the frames that show it, and gives its volume from two planes."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
+from thyroseg.common.errors import UserError
 from thyroseg.inference.rows import COLUMNS, Row
 
 OWN_COLUMNS = ("file", "lesion", "first_frame", "last_frame", "frames_seen", "largest_frame")
@@ -15,6 +17,7 @@ OF_MEASURED = tuple(key for key in COLUMNS if key not in NOT_COPIED)
 LESION_COLUMNS = (*OWN_COLUMNS, *OF_MEASURED, "measured_frame", "diameter_spread")
 # The largest outline is often the model's mistake. A sphere is 97% as wide at this quantile.
 MEASURED_QUANTILE = 0.75
+MM3_IN_A_ML = 1000
 
 
 @dataclass(frozen=True)
@@ -41,8 +44,8 @@ class Lesion:
         }
 
 
-def lesions_of(rows: Iterable[Row]) -> list[Lesion]:
-    """Of one source."""
+def summarise_lesions(rows: Iterable[Row]) -> list[Lesion]:
+    """Sums up the rows of one source, with an entry for each lesion."""
     by_number: dict[int, list[Row]] = defaultdict(list)
     for row in rows:
         if row.lesion:
@@ -64,3 +67,28 @@ def _summarise(number: int, rows: list[Row]) -> Lesion:
     spread = round(float(high - low) / (measured.max_diameter_px or 1), 3)
     largest = max(rows, key=get_area)
     return Lesion(number, frames, largest, measured, spread if len(frames) > 1 else None)
+
+
+@dataclass(frozen=True)
+class Volume:
+    width_mm: float
+    depth_mm: float
+    length_mm: float
+    volume_ml: float
+    """Of the ellipsoid with those diameters."""
+
+
+def volume(transverse: Row, longitudinal: Row) -> Volume:
+    """Estimates a nodule's volume from its two planes.
+
+    Both planes show the depth. One that misses the centre reads short, so the larger counts.
+    """
+    if not (transverse.nodule and longitudinal.nodule):
+        raise UserError("a volume needs a nodule's row from each plane")
+    width, length = transverse.width_mm, longitudinal.width_mm
+    if not (width and length and transverse.height_mm and longitudinal.height_mm):
+        raise UserError("a volume needs millimetres in both planes; give each file's spacing")
+    depth = max(transverse.height_mm, longitudinal.height_mm)
+    return Volume(
+        width, depth, length, round(math.pi / 6 * width * depth * length / MM3_IN_A_ML, 4)
+    )

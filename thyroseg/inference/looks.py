@@ -16,7 +16,7 @@ from thyroseg.bundle.model import Model
 from thyroseg.common.threads import in_threads
 from thyroseg.inference.frame_prediction import FramePrediction, outline_from_maps, run_network
 from thyroseg.inference.motion import SAME_NODULE, Motion, measure_overlap
-from thyroseg.scans.cuts import View
+from thyroseg.scan_area.cuts import View
 
 # The next look comes when a pane's likeness to the last falls under this,
 LEAST_LIKENESS = 0.85

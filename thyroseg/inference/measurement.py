@@ -3,8 +3,8 @@
 from typing import Any, NamedTuple
 
 from thyroseg.inference.nodule import Nodule
-from thyroseg.scans.diameter import max_diameter
-from thyroseg.scans.frame import Calibration, Spacing, calibration_at
+from thyroseg.scans.frame import Calibration, Spacing, find_calibration
+from thyroseg.scans.shapes import measure_diameter
 
 
 class PixelSize(NamedTuple):
@@ -25,8 +25,8 @@ class Ruler(NamedTuple):
     is_video: bool = False
 
     def at(self, x: float, y: float) -> PixelSize | None:
-        """The file's own calibration, where it has one that agrees with itself, else the user's."""
-        if found := calibration_at(self.calibration, x, y):
+        """Finds the scale at a point: the file's own if it is clear, or else the user's."""
+        if found := find_calibration(self.calibration, x, y):
             return PixelSize(found.spacing, found.source)
         if not self.given:
             return None
@@ -40,11 +40,11 @@ class Ruler(NamedTuple):
 
 
 def measure(nodule: Nodule, ruler: Ruler) -> dict[str, Any]:
-    """By CSV column. Those in millimetres are absent without a calibration."""
+    """Gives a nodule's sizes by their CSV columns. Millimetres need a calibration."""
     (x, y), width, height = nodule.centre, nodule.box.width, nodule.box.height
     in_pixels = {
         "area_px": nodule.area,
-        "max_diameter_px": round(max_diameter(nodule.mask), 1),
+        "max_diameter_px": round(measure_diameter(nodule.mask), 1),
         "height_px": height,
         "width_px": width,
         "height_to_width": round(ruler.aspect * height / width, 3),
@@ -58,7 +58,7 @@ def measure(nodule: Nodule, ruler: Ruler) -> dict[str, Any]:
         **in_pixels,
         **pixel.cells,
         "area_mm2": round(nodule.area * spacing.x * spacing.y, 2),
-        "max_diameter_mm": round(max_diameter(nodule.mask, spacing), 2),
+        "max_diameter_mm": round(measure_diameter(nodule.mask, spacing), 2),
         "height_mm": round(height * spacing.y, 2),
         "width_mm": round(width * spacing.x, 2),
         "height_to_width": round(height * spacing.y / (width * spacing.x), 3),

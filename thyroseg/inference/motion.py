@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from thyroseg.inference.nodule import Nodule
+from thyroseg.scan_area.cuts import SIDE, View
 from thyroseg.scans.box import Box
-from thyroseg.scans.cuts import SIDE, View
 
 # IoU. With less, an outline that has jumped to another structure would carry on the same lesion.
 SAME_NODULE = 1 / 3

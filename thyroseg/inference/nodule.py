@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from thyroseg.scans.box import Box
-from thyroseg.scans.shapes import outlines_of
+from thyroseg.scans.shapes import find_outlines
 
 Correction = Literal["box", "brush", "deleted"]
 OUTLINE_RGB = (255, 176, 0)
@@ -32,7 +32,7 @@ class Nodule:
     @cached_property
     def outline(self) -> np.ndarray:
         """(N, 2) as x, y in the frame."""
-        return np.asarray(outlines_of(self.mask)[0].reshape(-1, 2) + np.array(self.box[:2]))
+        return np.asarray(find_outlines(self.mask)[0].reshape(-1, 2) + np.array(self.box[:2]))
 
     @property
     def centre(self) -> tuple[float, float]:
@@ -53,14 +53,14 @@ class Nodule:
         np.copyto(self.box.of(frame), frame.dtype.type(value), where=self.mask)
 
 
-def nodules_of(
+def split_into_nodules(
     mask: np.ndarray,
     pane: int,
     model: str,
     probability: np.ndarray | None = None,
     corrected: Correction | None = None,
 ) -> list[Nodule]:
-    """Each connected part of a frame's mask."""
+    """Makes a nodule of each connected part of a frame's mask."""
     marked = Box.bounding(mask)
     if not marked.area:
         return []

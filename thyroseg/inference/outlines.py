@@ -10,8 +10,8 @@ import numpy as np
 from thyroseg.inference.measurement import Ruler, measure
 from thyroseg.inference.nodule import Nodule
 from thyroseg.inference.rows import Row
+from thyroseg.scan_area.colour import OVERLAID
 from thyroseg.scans.box import Box
-from thyroseg.scans.colour import OVERLAID
 
 LOW_AGREEMENT = 0.8
 DAMAGED = "not measured: the frame is damaged"
@@ -100,15 +100,15 @@ class FrameOutlines:
         return replace(self, found=tuple(sorted(nodules, key=lambda each: (each.pane, -each.area))))
 
     def without_pixels(self) -> "FrameOutlines":
-        """To keep for a whole loop."""
+        """Drops the pixels, so that a whole loop's frames can be kept."""
         return FrameOutlines(*(getattr(self, name) for name in FrameOutlines.__dataclass_fields__))
 
     def stem_in(self, stem: str) -> str:
-        """The name of its pictures, from the stem of its source."""
+        """Names its pictures, from the stem of its source."""
         return f"{stem}_frame{self.number:04d}" if self.count > 1 else stem
 
     def rows_naming(self, file: str, mask: str) -> list[Row]:
-        """For a caller that saves the mask."""
+        """Gives its rows with these names in them, for a caller that saves the mask."""
         saved = mask if self.has_mask else None
         return [replace(row, file=file, mask=saved) for row in self.rows]
 

@@ -6,7 +6,7 @@ from thyroseg.networks.blocks.additive import AdditiveLevel, logit_head
 from thyroseg.networks.blocks.convolutions import conv_norm_relu, upsample
 from thyroseg.networks.blocks.encoders import timm_features
 from thyroseg.networks.blocks.fast_convnext import fast_convnext
-from thyroseg.settings.network import NetworkSettings
+from thyroseg.settings.train import NetworkSettings
 
 STAGES = 4  # At 1/4 to 1/32. Some encoders also give one at 1/2.
 WIDTHS = (96, 64, 32)

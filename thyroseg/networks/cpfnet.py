@@ -9,7 +9,7 @@ from torch.nn import functional as F
 
 from thyroseg.networks.blocks.convolutions import conv_norm_relu, upsample
 from thyroseg.networks.blocks.encoders import timm_features
-from thyroseg.settings.network import NetworkSettings
+from thyroseg.settings.train import NetworkSettings
 
 DILATIONS = (1, 2, 4)
 HEAD_WIDTH = 32

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from thyroseg.networks.blocks.additive import AdditiveLevel, logit_head
 from thyroseg.networks.blocks.convolutions import conv_norm_relu, upsample
 from thyroseg.networks.blocks.encoders import timm_model
-from thyroseg.settings.network import NetworkSettings
+from thyroseg.settings.train import NetworkSettings
 
 PATCH = 16
 TAPPED_BLOCKS = (2, 5, 8, 11)

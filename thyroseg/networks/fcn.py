@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from thyroseg.networks.blocks.encoders import timm_features
-from thyroseg.settings.network import NetworkSettings
+from thyroseg.settings.train import NetworkSettings
 
 WIDTHS = (512, 512, 256, 128, 64, 32)
 

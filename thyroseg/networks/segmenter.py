@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from thyroseg.common.errors import UserError
 from thyroseg.common.own_code import own_function
-from thyroseg.settings.network import NetworkSettings
+from thyroseg.settings.train import NetworkSettings
 
 
 def build_network(settings: NetworkSettings) -> nn.Module:

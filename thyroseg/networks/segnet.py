@@ -7,7 +7,7 @@ from torch.nn import functional as F
 
 from thyroseg.networks.blocks.convolutions import conv_norm_relu
 from thyroseg.networks.blocks.encoders import timm_features
-from thyroseg.settings.network import NetworkSettings
+from thyroseg.settings.train import NetworkSettings
 
 # The widths through each decoder stage. The head is the last stage's second convolution.
 STAGES = (

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from thyroseg.networks.blocks.convolutions import descend, double_conv, upsample
-from thyroseg.settings.network import NetworkSettings
+from thyroseg.settings.train import NetworkSettings
 
 DOWN, UP = (64, 128, 256, 512, 512), (256, 128, 64, 64)
 

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from thyroseg.networks.blocks.convolutions import conv_norm_relu, upsample
 from thyroseg.networks.blocks.encoders import timm_features
-from thyroseg.settings.network import NetworkSettings
+from thyroseg.settings.train import NetworkSettings
 
 WIDTH = 256
 

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from thyroseg.networks.blocks.swin import DecoderLevel, ExpandingHead, swin_pair
-from thyroseg.settings.network import NetworkSettings
+from thyroseg.settings.train import NetworkSettings
 
 WIDTHS = (64, 128, 256, 512)
 SWIN_LEVELS = 2

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from thyroseg.networks.blocks.encoders import timm_features
 from thyroseg.networks.blocks.swin import DecoderLevel, ExpandingHead
-from thyroseg.settings.network import NetworkSettings
+from thyroseg.settings.train import NetworkSettings
 
 DEPTH = 2
 

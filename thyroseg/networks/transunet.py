@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from thyroseg.networks.blocks.convolutions import conv_norm_relu, double_conv, upsample
-from thyroseg.settings.network import NetworkSettings
+from thyroseg.settings.train import NetworkSettings
 
 VIT_WIDTH, NECK_WIDTH = 768, 512
 WIDTHS, SKIP_WIDTHS = (256, 128, 64, 16), (512, 256, 64, 0)

@@ -4,7 +4,7 @@ from torch import Tensor, nn
 
 from thyroseg.networks.blocks.convolutions import double_conv
 from thyroseg.networks.blocks.gland_guided import WIDTHS, GlandGuided
-from thyroseg.settings.network import NetworkSettings
+from thyroseg.settings.train import NetworkSettings
 
 
 class RegionPrior(nn.Module):

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from thyroseg.networks.blocks.gland_guided import RISING, WIDTHS, GlandGuided
-from thyroseg.settings.network import NetworkSettings
+from thyroseg.settings.train import NetworkSettings
 
 GROUPS = 32
 SHARE_WIDTHS = (WIDTHS[-1], 1024, 512)

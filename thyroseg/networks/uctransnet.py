@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from thyroseg.networks.blocks.convolutions import conv_norm_relu, descend, double_conv
-from thyroseg.settings.network import NetworkSettings
+from thyroseg.settings.train import NetworkSettings
 
 WIDTHS, PATCHES = (64, 128, 256, 512), (16, 8, 4, 2)
 DECODER_WIDTHS = (256, 128, 64, 64)

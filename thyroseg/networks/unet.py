@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from thyroseg.networks.blocks.convolutions import descend, double_conv
-from thyroseg.settings.network import NetworkSettings
+from thyroseg.settings.train import NetworkSettings
 
 WIDTHS = (64, 128, 256, 512, 1024)
 

@@ -3,7 +3,7 @@
 from torch import nn
 
 from thyroseg.networks.blocks.encoders import smp_network
-from thyroseg.settings.network import NetworkSettings
+from thyroseg.settings.train import NetworkSettings
 
 
 def unetpp(settings: NetworkSettings) -> nn.Module:

@@ -2,13 +2,13 @@
 
 import shutil
 import subprocess
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from thyroseg.common.errors import UserError
 from thyroseg.common.paths import BUNDLES, LOCAL_DATA, PARAMS, PIPELINE, VERSION_PIN
 from thyroseg.common.version import __version__
+from thyroseg.common.yaml_files import edit_yaml
 from thyroseg.project.requirements import require_extra
 
 PACKAGE = Path(__file__).parents[1]
@@ -55,9 +55,9 @@ def init_project(folder: Path, demo: bool) -> bool:
         (folder / placeholder).parent.mkdir(parents=True)
         (folder / placeholder).touch()
     (folder / VERSION_PIN).write_text(f"{__version__}\n", newline="\n")
-    _edit_yaml(folder / PIPELINE, _drop_library_files)
+    edit_yaml(folder / PIPELINE, _drop_library_files)
     if demo:
-        _edit_yaml(folder / PARAMS, _use_phantoms)
+        edit_yaml(folder / PARAMS, _use_phantoms)
     subprocess.run(["git", "init", "--quiet"], cwd=folder, check=True)
     subprocess.run(["git", "add", "--all"], cwd=folder, check=True)
     subprocess.run(["git", "add", "--force", *PLACEHOLDERS], cwd=folder, check=True)
@@ -76,13 +76,3 @@ def _use_phantoms(params: Any) -> None:
     for section, values in DEMO.items():
         params[section].update(values)
     params["models"]["compact"]["encoder"] = DEMO_ENCODER
-
-
-def _edit_yaml(path: Path, edit: Callable[[Any], None]) -> None:
-    from ruamel.yaml import YAML  # Keeps the comments. It comes with the train extra.
-
-    yaml = YAML()
-    yaml.indent(sequence=4, offset=2)
-    content = yaml.load(path)
-    edit(content)
-    yaml.dump(content, path)

@@ -5,7 +5,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from thyroseg.data.raw import read_manifest
+from thyroseg.data.raw import read_raw_index
 from thyroseg.evaluation.record import RunRecord
 from thyroseg.reports.charts import NAMES, save_png, title
 from thyroseg.scans.reading import read_own_mask
@@ -15,7 +15,7 @@ CONTOURS = {"truth": "#00e5ff", "predicted": "#ffb000"}
 
 
 def draw_galleries(record: RunRecord, raw: Path, masks_folder: Path, folder: Path) -> None:
-    samples = {sample.id: sample for sample in read_manifest(raw).samples}
+    samples = {sample.id: sample for sample in read_raw_index(raw).samples}
     for split, scores in record.scores.items():
         ranked = sorted(scores.images, key=lambda image: -image.dice)
         count = min(COLUMNS, len(ranked))

@@ -9,12 +9,12 @@ import numpy as np
 from thyroseg.bundle.model import Model
 from thyroseg.common.errors import UserError
 from thyroseg.common.spreadsheets import csv_header, csv_lines
-from thyroseg.data.folder.labelled import LabelledFrame
 from thyroseg.evaluation.folder_scores import FolderScores, revisit
 from thyroseg.evaluation.summary import SCAN_COLUMNS, scan_cells
-from thyroseg.scans.area import ScanArea
-from thyroseg.scans.shapes import outlines_of
-from thyroseg.scans.wiping import tissue_alone
+from thyroseg.ingest.labelled import LabelledFrame
+from thyroseg.scan_area.area import ScanArea
+from thyroseg.scan_area.wiping import keep_tissue_alone
+from thyroseg.scans.shapes import find_outlines
 
 WORST = 12
 COLUMNS = ("file", "frame", "pane", "id", "group", "model", *SCAN_COLUMNS, "agreement", "overlay")
@@ -58,7 +58,7 @@ def _draw_the_worst(scores: FolderScores, model: Model, out: Path) -> dict[str, 
         predicted = model.segment(labelled.frame.grey, area.box).mask
         masks = {TRUTH_BGR: area.box.of(labelled.mask), PREDICTED_BGR: area.box.of(predicted)}
         picture = _overlay(
-            area.box.of(tissue_alone(labelled.frame.grey, [area])), masks, dices[name]
+            area.box.of(keep_tissue_alone(labelled.frame.grey, [area])), masks, dices[name]
         )
         (out / names[name]).write_bytes(cv2.imencode(".jpg", picture)[1].tobytes())
 
@@ -72,7 +72,7 @@ def _overlay(
     scale = max(1, NARROWEST / tissue.shape[1])
     picture = cv2.cvtColor(cv2.resize(tissue, None, fx=scale, fy=scale), cv2.COLOR_GRAY2BGR)
     for colour, mask in masks.items():
-        outlines = [((each + 0.5) * scale).astype(np.int32) for each in outlines_of(mask)]
+        outlines = [((each + 0.5) * scale).astype(np.int32) for each in find_outlines(mask)]
         cv2.polylines(picture, outlines, True, colour, max(1, len(picture) // 300), cv2.LINE_AA)
     picture = np.pad(picture, ((0, CAPTION_HEIGHT), (0, 0), (0, 0)))
     captions = {f"Dice {dice:.3f}": (255, 255, 255), "label": TRUTH_BGR, "model": PREDICTED_BGR}

@@ -7,6 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from thyroseg.common.spreadsheets import keep_as_text
 from thyroseg.evaluation.intervals import Estimate
 
 Cell = str | int | float | Estimate | None
@@ -124,6 +125,6 @@ def _flattened(row: Mapping[str, Cell]) -> dict[str, Cell]:
 
 
 def _for_spreadsheet(cell: Cell) -> Cell:
-    if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")):
-        return f"'{cell}"  # It would be run as a formula.
+    if isinstance(cell, str):
+        return keep_as_text(cell)
     return round(cell, 6) if isinstance(cell, float) else cell

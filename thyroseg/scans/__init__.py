@@ -1,1 +1,1 @@
-"""Reading scan files, finding the scan area, and moving to and from the model grid. No torch."""
+"""Reads scan files into frames: pictures, DICOM, video and voxels. No torch."""

@@ -12,7 +12,8 @@ from thyroseg.scans.frame import Frame, UnreadableScan, refuse_if_too_large
 CHANNELS = (1, 3, 4)
 
 
-def array_frames(array: np.ndarray) -> Iterator[Frame]:
+def read_array(array: np.ndarray) -> Iterator[Frame]:
+    """Yields the frames in an array."""
     has_channels = array.ndim > 2 and array.shape[-1] in CHANNELS
     pixels = array[..., :3] if has_channels else array[..., None]
     if pixels.ndim not in (3, 4) or not pixels.size:

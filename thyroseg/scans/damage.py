@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from thyroseg.common.faults import describe_fault, is_raised_by_us
+from thyroseg.common.errors import describe_fault, is_raised_by_us
 from thyroseg.scans.frame import DamagedScan, UnreadableScan
 
 # What parsers raise on bad bytes. A changed library raises TypeError or AttributeError instead.

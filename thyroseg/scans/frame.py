@@ -67,8 +67,8 @@ class Frame:
     """Counts the cuts in its loop, once they have been found."""
 
 
-def calibration_at(calibration: Iterable[Calibration], x: float, y: float) -> Calibration | None:
-    """A dual view has a scale for each side. None where there is none, or two that disagree."""
+def find_calibration(calibration: Iterable[Calibration], x: float, y: float) -> Calibration | None:
+    """Finds the scale at a point, as a dual view has two. Gives None unless those there agree."""
     found = [each for each in calibration if each.box.has_point(x, y)]
     agree = found and np.allclose([each.spacing for each in found], found[0].spacing, rtol=1e-3)
     return found[0] if agree else None

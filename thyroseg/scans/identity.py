@@ -11,17 +11,22 @@ NOBODY = re.compile(
 )
 
 
-def patient_hash(given: str) -> str:
-    name = as_typed(unicodedata.normalize("NFKC", given).casefold().strip())
+def hash_patient(given: str) -> str:
+    """Hashes an id, whatever its letter case and its leading zeros."""
+    name = undo_number_format(unicodedata.normalize("NFKC", given).casefold().strip())
     return hashlib.sha256(f"patient {name}".encode(errors="replace")).hexdigest()
 
 
 def names_nobody(given: str) -> bool:
+    """Tells whether the text is a placeholder and no id."""
     return bool(NOBODY.fullmatch(given.casefold().strip()))
 
 
-def as_typed(text: str) -> str:
-    """A spreadsheet saves 007 as 7 and may save 1041 as 1,041, and pandas saves 7 as 7.0."""
+def undo_number_format(text: str) -> str:
+    """Gives a number as it was typed.
+
+    A spreadsheet saves 007 as 7 and may save 1041 as 1,041, and pandas saves 7 as 7.0.
+    """
     if re.fullmatch(r"\d{1,3}([,. ']\d{3})+", text):
         text = re.sub(r"\D", "", text)
     number = re.fullmatch(r"0*(\d+)(?:[.,]00?)?", text)

@@ -21,8 +21,8 @@ def is_litter(name: str) -> bool:
     return name.startswith(".") or name.casefold() in LITTER
 
 
-def files_under(folder: Path, _parents: frozenset[Path] = frozenset()) -> Iterator[Path]:
-    """Every file but system litter, in name order. Links are followed, but not round a loop."""
+def list_files(folder: Path, _parents: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """Yields every file but system litter, in name order. It follows links, but no loop of them."""
     real = folder.resolve()
     if real in _parents:
         return
@@ -31,13 +31,13 @@ def files_under(folder: Path, _parents: frozenset[Path] = frozenset()) -> Iterat
             continue
         path = folder / name
         if path.is_dir():
-            yield from files_under(path, _parents | {real})
+            yield from list_files(path, _parents | {real})
         else:
             yield path
 
 
 def is_output(path: Path) -> bool:
-    """Whether it is among the outputs in any folder that `predict` wrote to."""
+    """Tells whether it is among the outputs in any folder that `predict` wrote to."""
     ways = {Path(os.path.abspath(path)), Path(os.path.realpath(path))}
     return any(
         (place.name in (*PICTURES, *FORMAT_FOLDERS) or TABLES.fullmatch(place.name))
@@ -47,7 +47,7 @@ def is_output(path: Path) -> bool:
     )
 
 
-def without_extension(path: PurePath) -> str:
+def drop_extension(path: PurePath) -> str:
     """Drops a picture's extension only: a DICOM file is often named by a dotted UID."""
     path = path.with_suffix("") if path.name.lower().endswith(".nii.gz") else path
     return (path.with_suffix("") if path.suffix.lower() in EXTENSIONS else path).as_posix()

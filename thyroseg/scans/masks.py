@@ -9,8 +9,7 @@ from thyroseg.common.errors import UserError
 from thyroseg.scans.frame import UnreadableScan
 from thyroseg.scans.labels import RINGING, label_values, only_label
 from thyroseg.scans.reading import read_still
-from thyroseg.scans.shapes import border_of, outlines_of, square
-from thyroseg.scans.tissue import is_rough
+from thyroseg.scans.shapes import find_outlines, mark_rough, square, take_border
 
 MOST_OF_BORDER, MOST_OF_PICTURE = 0.6, 0.95
 # JPEG rings for up to 8 pixels on each side of an edge.
@@ -19,14 +18,11 @@ DASH_GAP, SMALLEST_OUTLINE = 7, 150
 
 
 def read_mask(path: Path, is_predicted: bool = False) -> np.ndarray:
-    """True on the nodule, from a mask saved as 0/1, 0/255, in one colour, or as JPEG.
-
-    A prediction may have any shape. An odd one is a bad prediction, and earns its score.
-    """
+    """Reads a mask saved as 0/1, 0/255, one colour or JPEG. A prediction may have any shape."""
     levels = read_still(path, as_mask=True)
     try:
         refuse_a_scan(levels)
-        mask = _the_one_label(levels)
+        mask = _take_the_one_label(levels)
         if not is_predicted:
             refuse_odd_shapes(mask)
     except UnreadableScan as cause:
@@ -34,8 +30,8 @@ def read_mask(path: Path, is_predicted: bool = False) -> np.ndarray:
     return mask
 
 
-def mask_in_array(array: np.ndarray, name: str) -> np.ndarray:
-    """True on the nodule, whatever its shape. The array may have come from a JPEG."""
+def read_mask_array(array: np.ndarray, name: str) -> np.ndarray:
+    """Makes a boolean mask of an array, which may have come from a JPEG."""
     try:
         if array.ndim != 2 or not array.size:
             raise UnreadableScan(f"should be an array of (height, width), not of {array.shape}")
@@ -45,12 +41,12 @@ def mask_in_array(array: np.ndarray, name: str) -> np.ndarray:
             raise UnreadableScan("should be true on the nodule; threshold it, as in array > 0.5")
         levels = np.ascontiguousarray(array, np.uint8)
         refuse_a_scan(levels)
-        return _the_one_label(levels)
+        return _take_the_one_label(levels)
     except UnreadableScan as cause:
         raise UserError(f"{name}: {cause}") from None
 
 
-def _the_one_label(levels: np.ndarray) -> np.ndarray:
+def _take_the_one_label(levels: np.ndarray) -> np.ndarray:
     if len(values := label_values(levels)) > 1:
         listed = ", ".join(map(str, [0, *values]))
         raise UnreadableScan(f"holds several labels ({listed}); save the nodule's alone")
@@ -58,28 +54,30 @@ def _the_one_label(levels: np.ndarray) -> np.ndarray:
 
 
 def refuse_a_scan(levels: np.ndarray) -> None:
+    """Refuses a mask that has a scan's speckle in it."""
     between = (levels > RINGING // 4) & (levels < 255 - RINGING // 4)
     if np.count_nonzero(between) < WIDER_THAN_RINGING**2:
         return
     texture = cv2.morphologyEx(
-        (between & is_rough(levels, 9)).view(np.uint8), cv2.MORPH_CLOSE, square(5)
+        (between & mark_rough(levels, 9)).view(np.uint8), cv2.MORPH_CLOSE, square(5)
     )
     if cv2.erode(texture, square(WIDER_THAN_RINGING), borderValue=(0,)).any():
         raise UnreadableScan("the mask shows the scan itself; save the nodule alone, filled in")
 
 
 def refuse_odd_shapes(mask: np.ndarray) -> None:
-    if border_of(mask).mean() > MOST_OF_BORDER or mask.mean() > MOST_OF_PICTURE:
+    """Refuses a mask that covers the picture, or is a line around the nodule."""
+    if take_border(mask).mean() > MOST_OF_BORDER or mask.mean() > MOST_OF_PICTURE:
         raise UnreadableScan(
             "the mask covers the picture from edge to edge; save the nodule in white on black"
         )
     joined = cv2.dilate(mask.view(np.uint8), square(DASH_GAP)).view(bool)
-    if any(_is_a_line(mask, outline) for outline in outlines_of(joined)):
+    if any(_is_a_line(mask, outline) for outline in find_outlines(joined)):
         raise UnreadableScan("the mask is an outline; save it filled in")
 
 
 def _is_a_line(mask: np.ndarray, outline: np.ndarray) -> bool:
-    """Closed or not, a line is thin, and leaves most of what it runs round empty."""
+    """Tells whether a patch is thin, and leaves most of what it runs round empty."""
     left, top, width, height = cv2.boundingRect(outline)
     own = np.zeros((height, width), np.uint8)
     cv2.fillPoly(own, [outline], (1,), offset=(-left, -top))

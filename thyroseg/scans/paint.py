@@ -9,7 +9,7 @@ from PIL import Image
 
 from thyroseg.scans.frame import UnreadableScan
 from thyroseg.scans.labels import RINGING, SMALLEST_PATCH, same_label
-from thyroseg.scans.shapes import border_of, square
+from thyroseg.scans.shapes import square, take_border
 
 Colour = tuple[int, int, int]
 # Of the border. A nodule may touch the edge, but it does not run all the way round.
@@ -17,10 +17,10 @@ BACKGROUND_SHARE = 0.9
 MOST_COLOURS = 16
 
 
-def painted_levels(image: Image.Image) -> tuple[np.ndarray, np.ndarray | None]:
-    """The values, and the colours that they stand for where the mask was painted in colour."""
+def read_painted_levels(image: Image.Image) -> tuple[np.ndarray, np.ndarray | None]:
+    """Gives a mask's values, and the colours that they stand for where it was painted in colour."""
     if image.mode in ("1", "L") and not image.has_transparency_data:
-        return _on_black(np.asarray(image.convert("L"))), None
+        return _put_on_black(np.asarray(image.convert("L"))), None
     rgba = np.asarray(image.convert("RGBA"))
     rgb, alpha = rgba[..., :3], rgba[..., 3]
     if alpha.min() == 0 < alpha.max():
@@ -28,17 +28,17 @@ def painted_levels(image: Image.Image) -> tuple[np.ndarray, np.ndarray | None]:
             return alpha, None
         rgb = np.where(alpha[..., None] > 0, rgb, 0)
     if np.ptp(rgb, axis=-1).max() < (RINGING if rgb.max() > RINGING else 1):
-        return _on_black(_grey(rgb)), None
+        return _put_on_black(_to_grey(rgb)), None
     if image.mode == "P" and _index_0_is_background(indices := np.asarray(image), rgb):
         return indices, None
-    rgb = _without_background(rgb)
-    if cause := shared_grey(colours_in(rgb)):
+    rgb = _blacken_background(rgb)
+    if cause := name_shared_grey(find_colours(rgb)):
         raise UnreadableScan(cause)
-    return _grey(rgb), rgb
+    return _to_grey(rgb), rgb
 
 
-def colours_in(rgb: np.ndarray) -> list[tuple[int, Colour]]:
-    """Each colour but black that fills a patch, after its grey level."""
+def find_colours(rgb: np.ndarray) -> list[tuple[int, Colour]]:
+    """Gives each colour but black that fills a patch, after its grey level."""
     spread = cv2.morphologyEx(np.ascontiguousarray(rgb), cv2.MORPH_GRADIENT, square(5)).max(-1)
     left = rgb[(spread <= RINGING // 4) & (rgb.max(-1) > RINGING)].astype(int)
     found: list[tuple[int, Colour]] = []
@@ -46,13 +46,13 @@ def colours_in(rgb: np.ndarray) -> list[tuple[int, Colour]]:
         red, green, blue = left[len(left) // 2].tolist()
         is_same = np.abs(left - (red, green, blue)).max(-1) <= RINGING
         if is_same.sum() >= SMALLEST_PATCH:
-            grey = _grey(np.array([[(red, green, blue)]], np.uint8))
+            grey = _to_grey(np.array([[(red, green, blue)]], np.uint8))
             found.append((int(grey[0, 0]), (red, green, blue)))
         left = left[~is_same]
     return found
 
 
-def shared_grey(colours: Iterable[tuple[int, Colour]]) -> str | None:
+def name_shared_grey(colours: Iterable[tuple[int, Colour]]) -> str | None:
     """Names two of the colours that would pass for one label, if any would."""
     for (value, one), (other_value, other) in combinations(sorted(colours), 2):
         if same_label(value, other_value) and np.abs(np.subtract(one, other)).max() > RINGING:
@@ -64,29 +64,29 @@ def shared_grey(colours: Iterable[tuple[int, Colour]]) -> str | None:
     return None
 
 
-def _grey(rgb: np.ndarray) -> np.ndarray:
+def _to_grey(rgb: np.ndarray) -> np.ndarray:
     return np.asarray(Image.fromarray(rgb).convert("L"))
 
 
-def _on_black(grey: np.ndarray) -> np.ndarray:
+def _put_on_black(grey: np.ndarray) -> np.ndarray:
     """Turns black on white round."""
     return 255 - grey if is_black_on_white(grey) else grey
 
 
 def is_black_on_white(grey: np.ndarray) -> bool:
-    is_white = border_of(grey) > 255 - RINGING
+    is_white = take_border(grey) > 255 - RINGING
     return bool(is_white.mean() >= BACKGROUND_SHARE and grey.min() < 128)
 
 
 def _index_0_is_background(indices: np.ndarray, rgb: np.ndarray) -> bool:
     black_is_another = (~rgb.any(-1) & (indices > 0)).any()
-    another_surrounds = np.bincount(border_of(indices), minlength=2)[1:].max()
-    return not black_is_another and another_surrounds < BACKGROUND_SHARE * len(border_of(indices))
+    another_surrounds = np.bincount(take_border(indices), minlength=2)[1:].max()
+    return not black_is_another and another_surrounds < BACKGROUND_SHARE * len(take_border(indices))
 
 
-def _without_background(rgb: np.ndarray) -> np.ndarray:
-    """A colour that runs round the border becomes black, unless it is all that there is."""
-    border = border_of(rgb).astype(int)
+def _blacken_background(rgb: np.ndarray) -> np.ndarray:
+    """Makes a colour that runs round the border black, unless it is all that there is."""
+    border = take_border(rgb).astype(int)
     ground = np.median(border, axis=0)
     surrounds = (np.abs(border - ground).max(-1) <= RINGING).mean() >= BACKGROUND_SHARE
     distance = np.abs(rgb - ground).max(-1)
@@ -94,6 +94,6 @@ def _without_background(rgb: np.ndarray) -> np.ndarray:
         return rgb
     painted = np.where(rgb.max(-1, keepdims=True) > RINGING, rgb, np.uint8(255))
     # Half way to the nearest paint, where an edge is soft.
-    distances = [np.abs(colour - ground).max() for _, colour in colours_in(painted)]
+    distances = [np.abs(colour - ground).max() for _, colour in find_colours(painted)]
     nearest = min((each for each in distances if each > RINGING), default=distance.max())
     return np.where((distance > nearest / 2)[..., None], painted, np.uint8(0))

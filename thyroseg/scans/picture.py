@@ -13,7 +13,7 @@ from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
 from thyroseg.scans.damage import naming_damage
 from thyroseg.scans.depth import GreyScale
 from thyroseg.scans.frame import TOO_LARGE, DamagedScan, Frame, UnreadableScan, refuse_if_too_large
-from thyroseg.scans.paint import painted_levels
+from thyroseg.scans.paint import read_painted_levels
 
 SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff", b"BM", b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 FORMATS = ("PNG", "JPEG", "BMP", "TIFF")
@@ -24,12 +24,12 @@ DAMAGED = "the picture is cut off or damaged"
 warnings.filterwarnings("ignore", module=r"PIL\.")
 
 
-def picture_frames(file: BinaryIO, as_mask: bool) -> Iterator[Frame]:
+def read_picture(file: BinaryIO, as_mask: bool) -> Iterator[Frame]:
     """Yields the frames upright, as a viewer shows them. A TIFF or a PNG may have several."""
     with naming_damage(DAMAGED), _open(file) as image:
         count = getattr(image, "n_frames", 1) if image.format in ("TIFF", "PNG") else 1
         # Deep pages are read twice, first for their scale, unless there is only one.
-        page_at = lru_cache(1)(partial(_page, image, file))
+        page_at = lru_cache(1)(partial(_read_page, image, file))
 
         @cache
         def scale() -> GreyScale:
@@ -42,7 +42,7 @@ def picture_frames(file: BinaryIO, as_mask: bool) -> Iterator[Frame]:
                 inverted = _white_is_zero(image)
                 pixels = scale().applied(page)
                 page = Image.fromarray(255 - pixels if inverted else pixels)
-            grey, colour = painted_levels(page) if as_mask else _grey_and_colour(page)
+            grey, colour = read_painted_levels(page) if as_mask else _split_grey_and_colour(page)
             yield Frame(grey, number=index + 1, count=count, colour=colour)
 
 
@@ -61,28 +61,28 @@ def _open(file: BinaryIO) -> Iterator[ImageFile.ImageFile]:
         raise DamagedScan(DAMAGED) from None
 
 
-def _page(image: ImageFile.ImageFile, file: BinaryIO, index: int) -> Image.Image | np.ndarray:
-    """An array where it is deeper than 8 bits."""
+def _read_page(image: ImageFile.ImageFile, file: BinaryIO, index: int) -> Image.Image | np.ndarray:
+    """Reads one page, as an array where it is deeper than 8 bits."""
     image.seek(index)
     refuse_if_too_large(*image.size)
     if image.mode.startswith("RGB") and any(";16" in str(tile.args) for tile in image.tile):
-        return _deep_colour(image, file, index)
+        return _read_deep_colour(image, file, index)
     upright = ImageOps.exif_transpose(image)
     return np.asarray(upright) if upright.mode.startswith(("I", "F")) else upright
 
 
 def _white_is_zero(image: Image.Image) -> bool:
-    """Pillow inverts such a TIFF only at 8 bits or fewer."""
+    """Tells whether a TIFF is inverted. Pillow undoes that only at 8 bits or fewer."""
     return image.getexif().get(ExifTags.Base.PhotometricInterpretation) == WHITE_IS_ZERO
 
 
-def _grey_and_colour(page: Image.Image) -> tuple[np.ndarray, np.ndarray | None]:
+def _split_grey_and_colour(page: Image.Image) -> tuple[np.ndarray, np.ndarray | None]:
     colour = None if page.mode in ("1", "L", "LA") else np.asarray(page.convert("RGB"))
     return np.asarray(page.convert("L")), colour
 
 
-def _deep_colour(image: ImageFile.ImageFile, file: BinaryIO, index: int) -> np.ndarray:
-    """Pillow keeps only the top 8 bits of 16-bit colour, which leaves a 12-bit scan black."""
+def _read_deep_colour(image: ImageFile.ImageFile, file: BinaryIO, index: int) -> np.ndarray:
+    """Reads 16-bit colour, of which Pillow keeps the top 8 bits and leaves a 12-bit scan black."""
     image.load()  # Finds damage without OpenCV's printing.
     file.seek(0)
     data = np.frombuffer(file.read(), np.uint8)

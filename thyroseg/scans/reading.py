@@ -12,7 +12,7 @@ from thyroseg.common.errors import UserError
 from thyroseg.scans.frame import Frame, NotAScan, UnreadableScan
 from thyroseg.scans.labels import only_label
 from thyroseg.scans.listing import EXTENSIONS
-from thyroseg.scans.picture import SIGNATURES, picture_frames
+from thyroseg.scans.picture import SIGNATURES, read_picture
 
 # Old DICOM files have no preamble, and start with a tag of group 2 or 8.
 BARE_DICOM = re.compile(rb"\x02\x00[\x00-\x02\x10]\x00|\x08\x00")
@@ -33,27 +33,28 @@ def read_frames(
     `name` tells a scan that cannot be read from a file that was never meant as one. With
     `keep_damaged`, a DICOM loop goes on past a frame that cannot be decoded.
     """
-    head = head_of(file)
+    head = read_head(file)
     if is_dicom(head):
         from thyroseg.scans.dicom import dicom_frames  # pydicom is slow to import.
 
         return dicom_frames(file, as_mask, keep_damaged)
     # A bitmap's signature is two letters that may start a text, but its reserved bytes are zero.
     if head.startswith(SIGNATURES) and not (head.startswith(b"BM") and b"\0" not in head):
-        return picture_frames(file, as_mask)
+        return read_picture(file, as_mask)
     if holds_voxels(head, name):
-        from thyroseg.scans.voxels import voxel_frames  # So is nibabel.
+        from thyroseg.scans.voxels import read_voxel_frames  # So is nibabel.
 
-        return voxel_frames(file)
-    from thyroseg.scans.video import is_video, video_frames  # And PyAV.
+        return read_voxel_frames(file)
+    from thyroseg.scans.video import is_video, read_video  # And PyAV.
 
     if _starts_as_video(head) or (_may_be_video(head, name) and is_video(file)):
-        return video_frames(file)
+        return read_video(file)
     kind = UnreadableScan if _is_named_as_a_scan(name, is_empty=not head) else NotAScan
     raise kind(OTHER_FORMAT if head else "the file is empty")
 
 
-def head_of(file: BinaryIO) -> bytes:
+def read_head(file: BinaryIO) -> bytes:
+    """Reads the bytes that tell a file's format."""
     file.seek(0)
     head = file.read(132)
     file.seek(0)
@@ -65,7 +66,7 @@ def is_dicom(head: bytes) -> bool:
 
 
 def holds_voxels(head: bytes, name: str) -> bool:
-    """NIfTI starts with its header's length. Packed, only its name tells it from any archive."""
+    """Tells whether a file is NIfTI or NRRD. Only its name tells a packed NIfTI from an archive."""
     is_nifti = head[:4] in NIFTI_STARTS or (head[:2] == b"\x1f\x8b" and ".nii" in name.lower())
     return is_nifti or head.startswith(b"NRRD")
 
@@ -91,7 +92,7 @@ def _get_media_type(suffix: str, default: str = "") -> str:
 
 
 def read_still(path: Path, as_mask: bool = False) -> np.ndarray:
-    """The grey pixels of a file that must hold one frame."""
+    """Reads the grey pixels of a file that must hold one frame."""
     try:
         with path.open("rb") as file:
             frame = next(read_frames(file, as_mask))
@@ -103,7 +104,7 @@ def read_still(path: Path, as_mask: bool = False) -> np.ndarray:
 
 
 def read_own_mask(path: Path) -> np.ndarray:
-    """One that thyroseg checked or wrote, which may have any shape."""
+    """Reads a mask that thyroseg checked or wrote, which may have any shape."""
     return only_label(read_still(path))
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, BinaryIO, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
-from thyroseg.scans.arrays import array_frames
+from thyroseg.scans.arrays import read_array
 from thyroseg.scans.frame import Frame, UnreadableScan
 from thyroseg.scans.reading import read_frames
 
@@ -34,14 +34,14 @@ class Stopped(Exception):
 Source: TypeAlias = "str | PathLike[str] | np.ndarray | Dataset | OpenFile"
 
 
-def frames_of(source: Source) -> Iterator[Frame]:
+def read_source(source: Source) -> Iterator[Frame]:
     """Yields the source's frames, with any single one that is damaged marked as such."""
     if isinstance(source, OpenFile):
         return heed_stop(source, read_frames(source.file, name=source.name, keep_damaged=True))
     if isinstance(source, str | PathLike):
-        return _file_frames(Path(source))
+        return _read_file(Path(source))
     if isinstance(source, np.ndarray):
-        return array_frames(source)
+        return read_array(source)
     from pydicom import Dataset  # Slow to import.
 
     from thyroseg.scans.dicom import dataset_frames
@@ -52,7 +52,8 @@ def frames_of(source: Source) -> Iterator[Frame]:
     raise TypeError(f"a scan is a path, a NumPy array or a pydicom data set, not {kind}")
 
 
-def name_of(source: Source) -> str | None:
+def name_source(source: Source) -> str | None:
+    """Gives its file's name, or None for an array or a data set."""
     if isinstance(source, OpenFile):
         return source.name
     return Path(source).name if isinstance(source, str | PathLike) else None
@@ -75,7 +76,7 @@ def heed_stop(source: Source, items: Iterable[T]) -> Iterator[T]:
         yield item
 
 
-def _file_frames(path: Path) -> Iterator[Frame]:
+def _read_file(path: Path) -> Iterator[Frame]:
     try:
         with open_scan(path) as file:
             yield from read_frames(file, name=path.name, keep_damaged=True)

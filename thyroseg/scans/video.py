@@ -34,7 +34,7 @@ def is_video(file: BinaryIO) -> bool:
         return False
 
 
-def video_frames(file: BinaryIO) -> Iterator[Frame]:
+def read_video(file: BinaryIO) -> Iterator[Frame]:
     """Yields the frames upright, as a player shows them."""
     with naming_damage(DAMAGED, av.error.InvalidDataError, av.error.OSError, av.error.UnknownError):
         count, number = _count_frames(file), 0

@@ -7,9 +7,8 @@ from thyroseg.common.own_code import own_names
 from thyroseg.common.paths import BUNDLE, BUNDLES
 from thyroseg.settings.models import ARCHITECTURES
 from thyroseg.settings.named import architecture_of, own_model_options
-from thyroseg.settings.network import NetworkSettings
 from thyroseg.settings.params import Params
-from thyroseg.settings.train import NamedBundle, Recipe, Teacher
+from thyroseg.settings.train import NamedBundle, NetworkSettings, Recipe, Teacher
 
 
 def resolve_init_from(params: Params) -> tuple[NamedBundle, Description]:

@@ -5,16 +5,13 @@ from pathlib import Path
 from thyroseg.common.errors import UserError
 from thyroseg.common.frozen import Frozen
 from thyroseg.common.paths import OWNED
-from thyroseg.settings.evaluate import EvaluateSettings
-from thyroseg.settings.export import ExportSettings
 from thyroseg.settings.fetch import FetchSettings, checked_labels
 from thyroseg.settings.models import Architecture
 from thyroseg.settings.named import architecture_of, own_loss_options, own_model_options
-from thyroseg.settings.network import NetworkSettings
 from thyroseg.settings.other_models import resolve_init_from, resolve_teacher
 from thyroseg.settings.params import AUTO, NONE, Params
-from thyroseg.settings.preprocess import PreprocessSettings
-from thyroseg.settings.train import Parallelism, Recipe, TrainSettings
+from thyroseg.settings.stages import EvaluateSettings, ExportSettings, PreprocessSettings
+from thyroseg.settings.train import NetworkSettings, Parallelism, Recipe, TrainSettings
 from thyroseg.settings.validation import require_one_of, validated
 
 # A recipe's defaults for later stages. Changing them trains nothing again.

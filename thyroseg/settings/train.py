@@ -1,4 +1,4 @@
-"""What `train` reads, and the recipe that it comes from."""
+"""What `train` reads: the network, and the recipe that trains it."""
 
 from typing import Annotated, Literal
 
@@ -6,12 +6,29 @@ from pydantic import Field, JsonValue, StrictBool, field_validator
 
 from thyroseg.common.frozen import Frozen
 from thyroseg.common.own_code import own_module
-from thyroseg.settings.network import NetworkSettings
 
 Count = Annotated[int, Field(strict=True, gt=0)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 PositiveFraction = Annotated[float, Field(gt=0, le=1)]
 BUILT_IN_LOSSES = ("bce", "dice", "bce_dice", "jaccard", "bce_jaccard")
+
+
+class NetworkSettings(Frozen):
+    name: str
+    builder: str
+    image_size: int
+    channels: int
+    pretrained: bool
+    encoder: str | None
+    switches: dict[str, bool]
+    drop_path: float = 0
+    own_options: dict[str, JsonValue] | None = None
+    """Of a project's own model, and None for a built-in one."""
+
+    @property
+    def module(self) -> str:
+        is_built_in = self.own_options is None
+        return f"thyroseg.networks.{self.name}" if is_built_in else own_module(self.name)
 
 
 class Augmentation(Frozen):

@@ -4,7 +4,6 @@ import shlex
 import subprocess
 from pathlib import Path
 
-import yaml
 from dvc.api import DVCFileSystem
 
 from thyroseg.bundle.archive import read_bundle
@@ -13,6 +12,7 @@ from thyroseg.common.dvc_command import DVC, dvc_environment, experiment_name
 from thyroseg.common.errors import UserError
 from thyroseg.common.frozen import Frozen
 from thyroseg.common.paths import BUNDLE, DISTILLED, PARAMS
+from thyroseg.common.yaml_files import parse_yaml
 from thyroseg.settings.params import read_params, with_overrides
 from thyroseg.settings.resolve import resolve
 from thyroseg.studies.definition import DATA, Overrides, read_budgets, read_definition
@@ -77,10 +77,7 @@ def _bundle_of(name: str) -> Path:
 
 def _parsed(assignment: str) -> tuple[str, object]:
     key, _, text = assignment.lstrip("+").partition("=")
-    try:
-        value = yaml.safe_load(text)
-    except yaml.YAMLError:
-        value = None
+    value = parse_yaml(text, f"-S {assignment}")
     if value is None:
         raise UserError(f"-S {assignment}: give a key and its value, as in train.epochs=3")
     return key, value

@@ -6,7 +6,7 @@ import numpy as np
 from dvc.api import DVCFileSystem
 
 from thyroseg.common.paths import PREDICTIONS, RAW
-from thyroseg.data.raw import MANIFEST, Manifest
+from thyroseg.data.raw import RAW_INDEX, RawIndex
 from thyroseg.evaluation.record import RunRecord
 
 SIZE_QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
@@ -24,7 +24,7 @@ def example_file(folder: Path, name: str, kind: str, epoch: int | None = None) -
 
 
 def copy_examples(experiment: DVCFileSystem, record: RunRecord, folder: Path) -> None:
-    manifest = Manifest.model_validate_json(experiment.read_bytes(f"/{RAW.as_posix()}/{MANIFEST}"))
+    manifest = RawIndex.model_validate_json(experiment.read_bytes(f"/{RAW.as_posix()}/{RAW_INDEX}"))
     files = {sample.id: sample.file for sample in manifest.samples}
     for name in example_ids(record):
         sources = {

@@ -4,9 +4,8 @@ import pandas as pd
 
 from thyroseg.reports import progression
 from thyroseg.reports.table import Table
-from thyroseg.settings.network import NetworkSettings
-from thyroseg.studies.published import published_milestones
-from thyroseg.studies.results import Result
+from thyroseg.settings.train import NetworkSettings
+from thyroseg.studies.results import Result, read_published_milestones
 from thyroseg.studies.tables import heading
 
 # The paper's own, whatever a study shows: its sums take each for a share, and higher for better.
@@ -18,7 +17,7 @@ PRINTED_SHAPES = ("56 x 56 x 128", "28 x 28 x 512", "14 x 14 x 512", "7 x 7 x 10
 def by_source(results: list[Result]) -> dict[str, pd.DataFrame]:
     """Ours are left out until two milestones have been reached."""
     ours = {row.epoch: [row.mean(key) for key in METRICS] for row in results if row.records}
-    sources = {"published": published_milestones()[METRICS]}
+    sources = {"published": read_published_milestones()[METRICS]}
     if len(ours) > 1:
         sources = {"ours": pd.DataFrame.from_dict(ours, "index", float, METRICS)} | sources
     return {source: scores.rename(columns=heading) for source, scores in sources.items()}

@@ -1,11 +1,13 @@
 """A study's rows, with the scores that the run records hold."""
 
+import csv
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from statistics import fmean, stdev
 
 import numpy as np
+import pandas as pd
 
 from thyroseg.common.errors import UserError
 from thyroseg.common.paths import STUDY_RECORDS
@@ -14,8 +16,7 @@ from thyroseg.evaluation.intervals import Estimate, estimate
 from thyroseg.evaluation.record import RunRecord, Split, SplitScores
 from thyroseg.evaluation.summary import gain_over, summarise
 from thyroseg.settings.params import Params
-from thyroseg.studies.definition import Budget, Study
-from thyroseg.studies.published import published, published_milestones
+from thyroseg.studies.definition import DATA, Budget, Study
 from thyroseg.studies.runs import Run, runs_by_row
 
 DONE = "done"
@@ -101,7 +102,7 @@ def results_of(study: Study, budget: Budget, params: Params) -> list[Result]:
         if study.extras == "milestones":
             results += _at_milestones(runs, records)
         else:
-            results.append(Result(row.label, runs, records, published(row.published)))
+            results.append(Result(row.label, runs, records, look_up_published(row.published)))
     if len({record.data.fingerprint for result in results for record in result.records}) > 1:
         raise UserError(
             f"this table's runs saw different data; delete the older records from {STUDY_RECORDS} "
@@ -111,7 +112,7 @@ def results_of(study: Study, budget: Budget, params: Params) -> list[Result]:
 
 
 def _at_milestones(runs: list[Run], records: list[RunRecord]) -> Iterator[Result]:
-    theirs = published_milestones().to_dict("index")
+    theirs = read_published_milestones().to_dict("index")
     milestones = runs[0].settings.train.recipe.milestones
     if not milestones:
         raise UserError("a study with `extras: milestones` needs train.milestones")
@@ -121,3 +122,25 @@ def _at_milestones(runs: list[Run], records: list[RunRecord]) -> Iterator[Result
         yield Result(
             f"epoch {epoch}", runs, records if reached else [], theirs.get(epoch, {}), epoch
         )
+
+
+def look_up_published(key: str | None) -> dict[str, float]:
+    """Gives a paper's figures, as fractions. Each Dice is filed under its kind."""
+    if key is not None and key not in _read_figures():
+        raise UserError(f"published={key}: choose from {', '.join(_read_figures())}")
+    return _read_figures()[key] if key else {}
+
+
+def read_published_milestones() -> pd.DataFrame:
+    """Reads paper B's Table 2, by epoch."""
+    rows = pd.DataFrame(row for row in _read_figures().values() if "epoch" in row)
+    return rows.astype({"epoch": int}).set_index("epoch")
+
+
+@cache
+def _read_figures() -> dict[str, dict[str, float]]:
+    with (DATA / "published.csv").open(newline="") as file:
+        return {
+            row["key"]: {key: float(text) for key, text in row.items() if text and key != "key"}
+            for row in csv.DictReader(file)
+        }

@@ -10,9 +10,9 @@ from pathlib import Path
 from thyroseg.common.own_code import own_module
 from thyroseg.common.paths import BUNDLE, STUDY_EXAMPLES, STUDY_RECORDS
 from thyroseg.common.stage_code import list_code
-from thyroseg.data.folder.source import audit_folder
 from thyroseg.evaluation.record import RunRecord
-from thyroseg.scans.listing import files_under
+from thyroseg.ingest.source import audit_folder
+from thyroseg.scans.listing import list_files
 from thyroseg.settings.fetch import Labels
 from thyroseg.settings.params import Params, with_overrides
 from thyroseg.settings.resolve import Settings, resolve
@@ -139,5 +139,5 @@ def _run(
 @cache
 def _fingerprint(folder: Path, labels: Labels | None) -> str | None:
     """None in a clone without the scans, whose records stand as they are."""
-    has_scans = folder.is_dir() and any(files_under(folder))
+    has_scans = folder.is_dir() and any(list_files(folder))
     return audit_folder(folder, labels).fingerprint if has_scans else None

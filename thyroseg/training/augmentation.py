@@ -7,8 +7,7 @@ import numpy as np
 
 from thyroseg.settings.train import Augmentation
 from thyroseg.training.calipers import with_false_calipers, without_calipers
-from thyroseg.training.elastic import bent
-from thyroseg.training.scanner_looks import blurred, faded, shaded, speckled
+from thyroseg.training.scanner_looks import bend, blurred, faded, shaded, speckled
 from thyroseg.training.windows import around_nodules, beside_nodules, enlarged
 
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # It calls the network on import otherwise.
@@ -38,7 +37,7 @@ class Augmenter:
         rng = np.random.default_rng((seed, 1))
         image, mask = self._with_other_content(image, mask, rng)
         if self.settings.elastic and rng.random() < BENT_SHARE:
-            image, mask = bent(image, mask, self.settings.elastic, rng)
+            image, mask = bend(image, mask, self.settings.elastic, rng)
         result = self.pipeline(image=image, mask=mask)
         return self._with_other_texture(result["image"], rng), result["mask"]
 

@@ -10,8 +10,7 @@ from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
 from thyroseg.data.store import Store
-from thyroseg.scans.prompt import cut_out
-from thyroseg.scans.resizing import resize_to_square
+from thyroseg.scan_area.cropping import cut_out, resize_to_square
 from thyroseg.settings.train import Augmentation
 from thyroseg.training.augmentation import Augmenter
 from thyroseg.training.scanner_looks import grafted

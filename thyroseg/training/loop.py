@@ -61,11 +61,17 @@ def train_in_this_process(settings: TrainSettings, store: Store, folders: Folder
         print(f"the step is {trainer.step.mode}: {trainer.step.reason}")
     if finished:
         print(f"resuming after epoch {finished}")
+
+    def describe(epoch: Epoch) -> str:
+        if trainer.validates_by_boxes:
+            return f"validation box IoU {epoch.val_iou:.4f}"
+        return f"validation Dice {epoch.val_dice:.4f}"
+
     if settings.init_from and not log.start:
         log = log.model_copy(update={"start": (start := trainer.before_training())})
         if is_main:
             checkpoints.save(log)
-        print(f"epoch 0, {settings.init_from.bundle}: validation Dice {start.val_dice:.4f}")
+        print(f"epoch 0, {settings.init_from.bundle}: {describe(start)}")
 
     done = sum(map(plan.cost_of, range(plan.steps)[: finished * plan.steps_per_epoch]))
     bar = progress("training", sum(map(plan.cost_of, range(plan.steps))), done)
@@ -78,7 +84,7 @@ def train_in_this_process(settings: TrainSettings, store: Store, folders: Folder
                 checkpoints.save(log)
             print(
                 f"epoch {result.epoch}/{plan.epochs} at {result.size} px: "
-                f"loss {result.train_loss:.4f}, validation Dice {result.val_dice:.4f}",
+                f"loss {result.train_loss:.4f}, {describe(result)}",
                 flush=True,
             )
     if is_main:

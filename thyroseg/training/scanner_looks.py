@@ -1,7 +1,7 @@
 """Makes a scan look as if another scanner had taken it, or as if it showed another nodule.
 
-Each function takes and gives (S, S) uint8. Lengths are shares of the side, so that a recipe means
-the same at any size.
+Each picture is (S, S) uint8. Lengths are shares of the side, so that a recipe means the same at
+any size.
 """
 
 import cv2
@@ -11,6 +11,8 @@ GRAIN = (0.001, 0.005)
 SURROUNDINGS = 0.04
 MOST_FADING = 0.7
 GRAFT_MARGIN = 0.045
+# The warp is drawn at so many points a side. albumentations' own blurs a whole field of noise.
+KNOTS = 5
 
 
 def speckled(image: np.ndarray, most: float, rng: np.random.Generator) -> np.ndarray:
@@ -52,3 +54,18 @@ def grafted(image: np.ndarray, donor: np.ndarray, mask: np.ndarray) -> np.ndarra
 
 def _as_pixels(values: np.ndarray) -> np.ndarray:
     return np.asarray(np.rint(values).clip(0, 255), np.uint8)
+
+
+def bend(
+    image: np.ndarray, mask: np.ndarray, most: float, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Moves the pixels smoothly, by about `most` of the side, as a probe's pressure does."""
+    side = len(image)
+    knots = rng.uniform(-most * side, most * side, (KNOTS, KNOTS, 2)).astype(np.float32)
+    shifts = cv2.resize(knots, (side, side), interpolation=cv2.INTER_CUBIC)
+    rows, columns = np.indices((side, side), np.float32)
+    sources = columns + shifts[..., 0], rows + shifts[..., 1]
+    return (
+        cv2.remap(image, *sources, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE),
+        cv2.remap(mask, *sources, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE),
+    )

@@ -11,6 +11,7 @@ from torch import Tensor
 from thyroseg.common.errors import UserError
 from thyroseg.data.store import Store
 from thyroseg.networks.segmenter import Segmenter
+from thyroseg.scan_area.cropping import fill_boxes, find_boxes
 from thyroseg.settings.train import TrainSettings
 from thyroseg.training.batches import Request, Samples, images_and_masks, loader
 from thyroseg.training.device import cpu_autocast, describe, has_cpu_bf16, place, start_accelerator
@@ -36,6 +37,7 @@ class Trainer:
         self.device, index = self.accelerator.device, store.index
         self.plan = Plan(settings, index.folds[settings.fold].train, index.glands, index.healthy)
         self.val_rows = index.folds[settings.fold].val
+        self.validates_by_boxes = index.folds[settings.fold].by_boxes
         self.samples = Samples(store, self.recipe.augment, self.recipe.boxed)
         self.cpu_bf16 = self.recipe.cpu_bf16 and has_cpu_bf16(self.device)
         teachers = Teachers(settings.teachers, unpacked) if settings.teachers else None
@@ -128,12 +130,20 @@ class Trainer:
             with cpu_autocast(self.cpu_bf16), self.accelerator.autocast():
                 logits = self.model(images).float()
             loss = self.loss(logits, masks)
-            predicted, truth = (logits > 0).flatten(1), (masks > 0.5).flatten(1)
+            found = _replace_by_boxes(logits > 0) if self.validates_by_boxes else logits > 0
+            predicted, truth = found.flatten(1), (masks > 0.5).flatten(1)
             both = predicted.sum(1) + truth.sum(1)
             dice = torch.where(both > 0, 2 * (predicted & truth).sum(1) / both, 1.0)
             sums += torch.stack([len(batch) * loss, dice.sum(), (dice / (2 - dice)).sum()])
         loss, dice, iou = self.accelerator.reduce(sums, "sum") / len(self.val_rows)
         return _finite(loss, f"the validation of epoch {epoch}"), dice.item(), iou.item()
+
+
+def _replace_by_boxes(masks: Tensor) -> Tensor:
+    """Fills the box around each patch of these (B, 1, S, S) masks."""
+    planes = masks[:, 0].contiguous().cpu().numpy()
+    filled = [torch.from_numpy(fill_boxes(find_boxes(plane), plane.shape)) for plane in planes]
+    return torch.stack(filled)[:, None].to(masks.device)
 
 
 def _finite(loss: Tensor, where: str) -> float:

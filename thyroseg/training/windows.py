@@ -6,9 +6,8 @@ Both are as narrow, so the stretch does not tell a model which it is looking at.
 import cv2
 import numpy as np
 
+from thyroseg.scan_area.cropping import jitter_box, resize_to_square, widen_to_window
 from thyroseg.scans.box import Box
-from thyroseg.scans.prompt import as_drawn, window_around
-from thyroseg.scans.resizing import resize_to_square
 
 NARROWEST, LOWEST = 0.3, 0.6
 MARGIN = 0.03
@@ -40,7 +39,7 @@ def beside_nodules(mask: np.ndarray, rng: np.random.Generator) -> Box | None:
 def for_a_drawn_box(mask: np.ndarray, rng: np.random.Generator) -> Box:
     """What a boxed model would be shown. A warp may have moved the nodule out of the sample."""
     nodule = Box.bounding(mask > 127)
-    return window_around(as_drawn(nodule, rng)) if nodule.area else Box.covering(mask)
+    return widen_to_window(jitter_box(nodule, rng)) if nodule.area else Box.covering(mask)
 
 
 def enlarged(plane: np.ndarray, window: Box) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import Any
 import timm
 
 from thyroseg.common.errors import UserError
-from thyroseg.settings.network import NetworkSettings
+from thyroseg.settings.train import NetworkSettings
 
 
 def timm_features(settings: NetworkSettings, **options: Any) -> Any:

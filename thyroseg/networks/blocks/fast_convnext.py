@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from thyroseg.networks.blocks.encoders import timm_features
-from thyroseg.settings.network import NetworkSettings
+from thyroseg.settings.train import NetworkSettings
 
 
 def fast_convnext(settings: NetworkSettings, **options: Any) -> Any:

@@ -7,18 +7,21 @@ from pydicom import Dataset
 from pydicom.pixels import apply_color_lut
 
 from thyroseg.scans.depth import GreyScale
-from thyroseg.scans.dicom.groups import holder_of
+from thyroseg.scans.dicom.geometry import find_holder
 
 
-def displayed(
+def apply_display(
     dataset: Dataset, decoded: Callable[[], Iterator[np.ndarray]], as_mask: bool
 ) -> Iterator[np.ndarray]:
-    """Each call of `decoded` goes through the stored frames from the first."""
+    """Yields the frames in the brightness and the colours that a viewer shows.
+
+    Each call of `decoded` goes through the stored frames from the first.
+    """
     frames, kind = decoded(), dataset.PhotometricInterpretation
     if kind == "PALETTE COLOR":
-        palette = _palette(dataset)
+        palette = _read_palette(dataset)
         return (palette[pixels] for pixels in frames)
-    window = _window(dataset) if kind.startswith("MONOCHROME") and not as_mask else None
+    window = _read_window(dataset) if kind.startswith("MONOCHROME") and not as_mask else None
     if window and _fits(window, next(decoded())):
         frames = map(window.applied, frames)
     elif dataset.BitsAllocated > 8 or dataset.get("PixelRepresentation"):
@@ -26,29 +29,29 @@ def displayed(
     return (255 - pixels for pixels in frames) if kind == "MONOCHROME1" else frames
 
 
-def _palette(dataset: Dataset) -> np.ndarray:
-    """Its entries have 16 bits as a rule, of which some makers fill only 8."""
+def _read_palette(dataset: Dataset) -> np.ndarray:
+    """Reads the palette. Its entries have 16 bits as a rule, of which some makers fill only 8."""
     indices = np.arange(2**dataset.BitsStored, dtype=f"u{dataset.BitsAllocated // 8}")
     colours = apply_color_lut(indices, dataset)[..., :3]
     return GreyScale.of([colours], as_mask=True).applied(colours)
 
 
-def _window(dataset: Dataset) -> GreyScale | None:
-    """The first, in stored values."""
-    window = holder_of(dataset, "FrameVOILUTSequence")
+def _read_window(dataset: Dataset) -> GreyScale | None:
+    """Reads the first window, in stored values."""
+    window = find_holder(dataset, "FrameVOILUTSequence")
     if window.get("WindowCenter") is None or window.get("WindowWidth") is None:
         return None
     centre, width = (
         float(np.ravel(window[key].value)[0]) for key in ("WindowCenter", "WindowWidth")
     )
-    rescale = holder_of(dataset, "PixelValueTransformationSequence")
+    rescale = find_holder(dataset, "PixelValueTransformationSequence")
     slope, intercept = rescale.get("RescaleSlope") or 1, rescale.get("RescaleIntercept") or 0
     shown = GreyScale.of_window(centre, width)
     return GreyScale((shown.black - intercept) / slope, shown.step / slope) if width > 1 else None
 
 
 def _fits(window: GreyScale, pixels: np.ndarray) -> bool:
-    """A converter's stock window, made for another depth, leaves the tissue black or white."""
+    """Tells whether a window suits the pixels. A stock one may leave the tissue black or white."""
     tissue = pixels[(pixels > pixels.min()) & (pixels < pixels.max()) & (pixels != pixels[0, 0])]
     if not tissue.size:
         return True

@@ -25,8 +25,8 @@ NOT_ITS_SIZE = "the DICOM file is damaged: its picture is not of the size it sta
 PYDICOM_ERRORS = (BytesLengthException, InvalidDicomError, RuntimeError)
 
 
-def frame_count(dataset: Dataset, pixels: PixelData) -> int:
-    """Uncompressed data may hold more frames than its tag says."""
+def count_frames(dataset: Dataset, pixels: PixelData) -> int:
+    """Counts the frames. Uncompressed data may hold more than its tag says."""
     stated = int(dataset.get("NumberOfFrames") or 1)
     syntax = dataset.file_meta.TransferSyntaxUID
     if not syntax.is_transfer_syntax or syntax.is_compressed:
@@ -44,21 +44,21 @@ def frame_count(dataset: Dataset, pixels: PixelData) -> int:
     return stated
 
 
-def decoded(
+def decode_frames(
     dataset: Dataset, pixels: PixelData, count: int, damaged: set[int]
 ) -> Iterator[np.ndarray]:
     """Yields each frame. One that cannot be decoded is zeros, and its number joins `damaged`."""
     said_ybr = dataset.PhotometricInterpretation in YBR
-    for number, stored in enumerate(_stored(dataset, pixels, count), start=1):
+    for number, stored in enumerate(_read_stored(dataset, pixels, count), start=1):
         if stored is None:
             damaged.add(number)
             yield np.zeros((dataset.Rows, dataset.Columns), np.uint8)
         else:
             is_colour = stored.ndim == 3 and stored.dtype == np.uint8
-            yield _as_rgb(stored, said_ybr) if is_colour else stored
+            yield _convert_to_rgb(stored, said_ybr) if is_colour else stored
 
 
-def _stored(dataset: Dataset, pixels: PixelData, count: int) -> Iterator[np.ndarray | None]:
+def _read_stored(dataset: Dataset, pixels: PixelData, count: int) -> Iterator[np.ndarray | None]:
     syntax = dataset.file_meta.TransferSyntaxUID
     is_plain_jpeg = syntax in JPEG and dataset.BitsAllocated == 8
     if not is_plain_jpeg:
@@ -72,7 +72,7 @@ def _stored(dataset: Dataset, pixels: PixelData, count: int) -> Iterator[np.ndar
         try:
             with naming_damage(DAMAGED, *PYDICOM_ERRORS):
                 if is_plain_jpeg:
-                    stored = _jpeg(codestream, dataset)
+                    stored = _decode_jpeg(codestream, dataset)
                 else:
                     stored = next(_decode(dataset, io.BytesIO(encapsulate([codestream])), "OB", 1))
         except DamagedScan:
@@ -105,7 +105,7 @@ def _require_decoder(dataset: Dataset) -> None:
         raise UnreadableScan(f"its compression ({name}) needs `pip install 'pylibjpeg[all]'`")
 
 
-def _jpeg(codestream: bytes, dataset: Dataset) -> np.ndarray:
+def _decode_jpeg(codestream: bytes, dataset: Dataset) -> np.ndarray:
     image = Image.open(io.BytesIO(codestream), formats=["JPEG"])
     if image.size != (dataset.Columns, dataset.Rows):
         raise UnreadableScan(NOT_ITS_SIZE)
@@ -115,8 +115,8 @@ def _jpeg(codestream: bytes, dataset: Dataset) -> np.ndarray:
     return np.asarray(image)
 
 
-def _as_rgb(stored: np.ndarray, said_ybr: bool) -> np.ndarray:
-    """The tag is often wrong. A scan is mostly grey, and the wrong reading is green and pink."""
+def _convert_to_rgb(stored: np.ndarray, said_ybr: bool) -> np.ndarray:
+    """Takes the greyer of two readings, since the tag is often wrong and a scan is mostly grey."""
     sample = stored[::8, ::8].astype(int)
     colour_as_rgb = np.median(np.ptp(sample, axis=-1))
     colour_as_ybr = 2 * np.median(np.abs(sample[..., 1:] - 128).max(-1))

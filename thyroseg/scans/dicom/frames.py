@@ -21,12 +21,12 @@ from pydicom.uid import (
 )
 
 from thyroseg.scans.damage import naming_damage
-from thyroseg.scans.dicom.brightness import displayed
-from thyroseg.scans.dicom.decoding import NOT_ITS_SIZE, PYDICOM_ERRORS, decoded, frame_count
-from thyroseg.scans.dicom.geometry import aspect_of, calibration_of, views_of
+from thyroseg.scans.dicom.brightness import apply_display
+from thyroseg.scans.dicom.decoding import NOT_ITS_SIZE, PYDICOM_ERRORS, count_frames, decode_frames
+from thyroseg.scans.dicom.geometry import read_aspect, read_calibration, read_views
 from thyroseg.scans.dicom.pixel_data import DAMAGED, JoinedFragments, PixelData
 from thyroseg.scans.frame import DamagedScan, Frame, NotAScan, UnreadableScan, refuse_if_too_large
-from thyroseg.scans.identity import names_nobody, patient_hash
+from thyroseg.scans.identity import hash_patient, names_nobody
 
 IMAGE_PIXEL_GROUP = range(0x0028_0002, 0x0028_1224)
 KEYWORDS = (
@@ -70,31 +70,31 @@ def dataset_frames(given: pydicom.Dataset) -> Iterator[Frame]:
 
 
 def _frames(dataset: pydicom.Dataset, pixels: PixelData, as_mask: bool) -> Iterator[Frame]:
-    given, views = str(dataset.get("PatientID") or ""), views_of(dataset)
-    patient = None if names_nobody(given) else patient_hash(given)
+    given, views = str(dataset.get("PatientID") or ""), read_views(dataset)
+    patient = None if names_nobody(given) else hash_patient(given)
     is_video = dataset.file_meta.TransferSyntaxUID in MPEGTransferSyntaxes
     for frame in _video(pixels) if is_video else _pictures(dataset, pixels, as_mask):
         if frame.grey.shape != (dataset.Rows, dataset.Columns):
             raise DamagedScan(NOT_ITS_SIZE)
-        aspect = aspect_of(dataset, frame.number)
+        aspect = read_aspect(dataset, frame.number)
         # In video, DICOM leaves a pixel's shape to the stream, unless a tag says otherwise.
         yield replace(
             frame if aspect == 1 else replace(frame, aspect=aspect, is_video=False),
-            calibration=calibration_of(dataset, frame.number),
+            calibration=read_calibration(dataset, frame.number),
             views=views,
             patient=patient,
         )
 
 
 def _video(pixels: PixelData) -> Iterator[Frame]:
-    from thyroseg.scans.video import video_frames  # PyAV is slow to import.
+    from thyroseg.scans.video import read_video  # PyAV is slow to import.
 
-    return video_frames(io.BufferedReader(JoinedFragments(pixels)))
+    return read_video(io.BufferedReader(JoinedFragments(pixels)))
 
 
 def _pictures(dataset: pydicom.Dataset, pixels: PixelData, as_mask: bool) -> Iterator[Frame]:
-    count, number, damaged = frame_count(dataset, pixels), 0, set[int]()
-    shown = displayed(dataset, partial(decoded, dataset, pixels, count, damaged), as_mask)
+    count, number, damaged = count_frames(dataset, pixels), 0, set[int]()
+    shown = apply_display(dataset, partial(decode_frames, dataset, pixels, count, damaged), as_mask)
     for number, picture in enumerate(shown, start=1):
         # One frame at a time, so a third axis is colour.
         colour = picture if picture.ndim == 3 else None

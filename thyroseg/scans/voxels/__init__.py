@@ -7,7 +7,7 @@ from typing import BinaryIO
 from nibabel.spatialimages import HeaderDataError
 from nrrd import NRRDError
 
-from thyroseg.scans.arrays import array_frames
+from thyroseg.scans.arrays import read_array
 from thyroseg.scans.box import Box
 from thyroseg.scans.damage import naming_damage
 from thyroseg.scans.frame import Calibration, Frame
@@ -24,9 +24,10 @@ def read_voxels(file: BinaryIO) -> Voxels:
         return read_nrrd(file) if is_nrrd else read_nifti(file)
 
 
-def voxel_frames(file: BinaryIO) -> Iterator[Frame]:
+def read_voxel_frames(file: BinaryIO) -> Iterator[Frame]:
+    """Yields a NIfTI or NRRD file's slices as frames."""
     voxels = read_voxels(file)
-    for frame in array_frames(voxels.layers.transpose(1, 2, 3, 0)):
+    for frame in read_array(voxels.layers.transpose(1, 2, 3, 0)):
         if spacing := voxels.spacing:
             calibration = Calibration(Box.covering(frame.grey), spacing, voxels.spacing_source)
             frame = replace(frame, calibration=(calibration,), aspect=spacing.y / spacing.x)

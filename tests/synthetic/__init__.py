@@ -1,0 +1,1 @@
+"""Makes scans, clips and label files with known answers, for the tests and the benchmarks."""

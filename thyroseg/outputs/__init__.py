@@ -1,0 +1,1 @@
+"""Writes a results folder: names, journal, tables, pictures and other tools' formats. No torch."""
