@@ -7,6 +7,8 @@ data:
   dataset: tn3k # tn3k, phantom, folder
   path: data/local # of the folder
   label: auto # the nodule's value, where masks hold several
+  unlabelled: auto # scans that nobody marked: auto, skip or healthy
+  patient_folder: auto # the level of folders that names the patients, or none
   mask_cut: half # of TN3K's JPEG masks; peak is its authors' rule
   fold: 0
   phantoms: 200

@@ -18,10 +18,10 @@ import slicerio
 
 from tests.synthetic.label_files import Case, polygons_of, write_scan
 from thyroseg.data.anatomy import make_phantom
-from thyroseg.ingest.findings import Findings
-from thyroseg.ingest.labelled import labelled_frames
-from thyroseg.ingest.layout import find_pairs
+from thyroseg.ingest.manifest import read_manifest
+from thyroseg.ingest.survey import Pixels, Scan
 from thyroseg.scans.shapes import find_outlines, square
+from thyroseg.settings.fetch import Choices
 
 
 def by_datumaro(root: Path, cases: list[Case], layout: str, as_masks: bool) -> None:
@@ -86,16 +86,18 @@ def main() -> None:
     phantoms = {f"scan{seed}": make_phantom(seed) for seed in range(40)}
     cases = {name: Case(name, each.image, each.nodule) for name, each in phantoms.items()}
     for name, write in WRITERS.items():
-        wrong = beyond_the_outline = read = 0
+        differences: list[tuple[int, int]] = []
+
+        def compare(scan: Scan, pixels: Pixels, found: list = differences) -> None:
+            truth = cases[scan.pair.stem].nodule
+            outline = cv2.morphologyEx(truth.view(np.uint8), cv2.MORPH_GRADIENT, square(3)) > 0
+            differs = pixels.outlines != truth
+            found.append((int(differs.sum()), int(differs[~outline].sum())))
+
         with tempfile.TemporaryDirectory() as folder:
-            write(root := Path(folder), list(cases.values()))
-            for pair in find_pairs(root, findings := Findings()):
-                (labelled,), truth = labelled_frames(root, pair, None), cases[pair.stem].nodule
-                outline = cv2.morphologyEx(truth.view(np.uint8), cv2.MORPH_GRADIENT, square(3)) > 0
-                wrong += int((labelled.mask != truth).sum())
-                beyond_the_outline += int((labelled.mask != truth)[~outline].sum())
-                read += 1
-        findings.report()
+            write(Path(folder), list(cases.values()))
+            read_manifest(Path(folder), Choices(), compare).findings.report()
+        read, (wrong, beyond_the_outline) = len(differences), np.sum(differences, 0)
         print(
             f"{name}: {read} read; {wrong} pixels differ, {beyond_the_outline} beyond the outline"
         )

@@ -20,12 +20,13 @@ READ = """
 import sys
 from pathlib import Path
 from thyroseg.ingest.findings import Findings
+from thyroseg.ingest.inventory import take_inventory
 from thyroseg.ingest.layout import find_pairs
-from thyroseg.ingest.mask_files import frames_in, reader_of
-
+from thyroseg.ingest.readers import FrameLabels, read_file
 root, findings = Path(sys.argv[1]), Findings()
-for pair in find_pairs(root, findings):
-    assert reader_of(root, pair, pair.masks[0])(next(frames_in(root / pair.image)), None).mask.any()
+for pair in find_pairs(root, take_inventory(root), findings):
+    _, marks = FrameLabels(root, pair, None).read(next(read_file(root / pair.image)))
+    assert marks.regions[0].draw().any()
 assert not findings.problems
 """
 

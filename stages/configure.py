@@ -3,7 +3,7 @@ from pathlib import Path
 from stages.command import run
 from thyroseg.common import paths
 from thyroseg.data.unwatched import state_of_unwatched_files
-from thyroseg.ingest.privacy import require_outside_git
+from thyroseg.project.privacy import require_outside_git
 from thyroseg.project.requirements import require_pinned_version
 from thyroseg.project.stage_inputs import stage_inputs
 from thyroseg.settings.params import read_params

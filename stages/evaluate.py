@@ -5,7 +5,7 @@ from thyroseg.common import paths
 from thyroseg.common.atomic import atomic_folder
 from thyroseg.evaluation.metrics_files import write_metrics
 from thyroseg.evaluation.run import evaluate_run
-from thyroseg.evaluation.verdict import verdict_lines
+from thyroseg.evaluation.verdict import word_verdict
 from thyroseg.settings.stages import EvaluateSettings
 from thyroseg.settings.train import TrainSettings
 from thyroseg.training.log import HISTORY
@@ -19,7 +19,7 @@ def evaluate() -> None:
         record, curves = evaluate_run(paths.MODEL, paths.RAW, train, settings, masks)
     write_metrics(record, curves, paths.METRICS)
     shutil.copyfile(paths.MODEL / HISTORY, paths.METRICS / HISTORY)
-    print(*verdict_lines(record), sep="\n")
+    print(*word_verdict(record), sep="\n")
 
 
 if __name__ == "__main__":

@@ -20,7 +20,9 @@ from thyroseg.bundle.description import Preprocessing
 from thyroseg.cli import app
 from thyroseg.data.anatomy import make_phantom
 from thyroseg.data.provenance import unpack_other_models
+from thyroseg.ingest.manifest import read_manifest
 from thyroseg.scan_area.sketch import make_sketch
+from thyroseg.settings.fetch import Choices
 from thyroseg.settings.params import Params, read_params
 from thyroseg.settings.resolve import resolve
 
@@ -192,9 +194,33 @@ def table_of(rows, **dialect):
     return text.getvalue()
 
 
+def audited(root, labels=None, use=None, **choices):
+    manifest = read_manifest(root, Choices(labels, **choices), use)
+    manifest.check_trainable()
+    return manifest
+
+
+def audited_with_masks(root, labels=None, **choices):
+    """The manifest, and each scan's outlines by its id."""
+    masks = {}
+
+    def keep(scan, pixels):
+        masks[scan.id] = pixels.outlines
+
+    return audited(root, labels, keep, **choices), masks
+
+
+def kept(audit):
+    return {scan.id: scan.place for scan in audit.scans}
+
+
 def places(audit):
     assert not audit.findings.problems
-    return {scan.name: str(audit.kept.get(scan.id)) for scan in audit.scans}
+    return {scan.name: str(scan.place) for scan in audit.scans}
+
+
+def left_out(audit):
+    return {row.name: row.left_out for row in audit.rows if row.left_out}
 
 
 def problems(audit):

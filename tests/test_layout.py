@@ -86,7 +86,7 @@ def test_what_must_start_fast_imports_no_torch():
     modules = (
         "stages.configure, stages.fetch, stages.preprocess, stages.unpack, stages.plot, "
         "thyroseg.cli, "
-        "thyroseg.evaluation.folder_scores, thyroseg.ingest.source, "
+        "thyroseg.evaluation.folder_scores, thyroseg.data.folder, "
         "thyroseg.outputs.batch, thyroseg.web.server, thyroseg.evaluation.masks"
     )
     code = f"import sys, {modules}; print(sorted({{'torch', 'dvc'}} & set(sys.modules)))"

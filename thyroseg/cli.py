@@ -3,14 +3,17 @@
 import shlex
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 import thyroseg
-from thyroseg.common.errors import errors_as_one_line
+from thyroseg.common.errors import errors_as_one_line, printable
 from thyroseg.common.paths import REPORT
 from thyroseg.common.single_options import SingleOptions
+
+if TYPE_CHECKING:
+    from thyroseg.settings.fetch import Choices
 
 app = typer.Typer(
     help="Segment and measure thyroid nodules in ultrasound. For research only.",
@@ -24,6 +27,17 @@ FolderArgument = Annotated[Path, typer.Argument(help="A folder of scans and thei
 LabelOption = Annotated[
     list[str] | None,
     typer.Option(help="The nodule's name or value, where the labels hold several. Repeatable."),
+]
+UnlabelledOption = Annotated[
+    Literal["auto", "skip", "healthy"],
+    typer.Option(
+        help="What a scan is that nobody marked. auto leaves it out, but stops for one that has no "
+        "mask at all. skip leaves both out, and healthy takes both as having no nodule."
+    ),
+]
+PatientFolderOption = Annotated[
+    str,
+    typer.Option(metavar="N", help="The level of folders that names the patients, or none."),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
@@ -122,10 +136,10 @@ def score(
     as_json: JsonOption = False,
 ) -> None:
     """Score one folder of masks against another, with the pipeline's scorer."""
-    from thyroseg.evaluation.comparison import metrics_text
+    from thyroseg.evaluation.comparison import format_metrics
 
     with errors_as_one_line():
-        print(metrics_text(thyroseg.score(predicted, truth), as_json))
+        print(format_metrics(thyroseg.score(predicted, truth), as_json))
 
 
 @command
@@ -135,7 +149,8 @@ def evaluate(
         list[str] | None,
         typer.Option(
             "--model",
-            help="accurate (the default), fast, or a bundle. Repeat it to compare with the first.",
+            help="accurate (the default), fast, a bundle, or a folder of masks. Repeat it to "
+            "compare with the first.",
         ),
     ] = None,
     split: Annotated[
@@ -147,20 +162,31 @@ def evaluate(
     out: Annotated[
         Path | None, typer.Option(help="A new folder, for each scan's scores and the worst scans.")
     ] = None,
+    by: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Also score by a column of your table.")
+    ] = None,
     label: LabelOption = None,
+    unlabelled: UnlabelledOption = "auto",
+    patient_folder: PatientFolderOption = "auto",
     as_json: JsonOption = False,
 ) -> None:
-    """Score trained models on a folder's scans, and compare them."""
-    from thyroseg.evaluation.comparison import comparison_text
+    """Score models, or folders of masks, on a folder's scans, and compare them."""
+    from thyroseg.evaluation.comparison import format_comparison
+    from thyroseg.evaluation.contenders import load_contender
     from thyroseg.evaluation.folder_scores import score_on_folder
-    from thyroseg.reports.scan_scores import require_unused, write_scan_scores
+    from thyroseg.reports.overlays import require_unused
+    from thyroseg.reports.scan_scores import write_scan_scores
 
     with errors_as_one_line():
         if out:
-            require_unused(out)
-        models = list(map(thyroseg.load_model, names or ["accurate"]))
-        scores = score_on_folder(models, folder, _labels(label), split, include_trained)
-        print(comparison_text({model.name: scores.images_of(model) for model in models}, as_json))
+            require_unused(out, folder)
+        choices = _check_choices(label, unlabelled, patient_folder)
+        contenders = [load_contender(name, include_trained) for name in names or ["accurate"]]
+        scores = score_on_folder(contenders, folder, choices, split, by)
+        values = (
+            [scores.cells.get(e.pair.image, "") for e in scores.scans] if scores.cells else None
+        )
+        print(format_comparison(scores.by_name, [e.name for e in scores.scans], values, as_json))
         if out:
             write_scan_scores(scores, out)
 
@@ -181,12 +207,29 @@ def ensemble(
 
 
 @command
-def audit(folder: FolderArgument, label: LabelOption = None) -> None:
-    """List every problem that would stop training on a folder."""
-    from thyroseg.ingest.source import audit_folder
+def audit(
+    folder: FolderArgument,
+    out: Annotated[
+        Path | None, typer.Option(help="A folder for manifest.csv and a page of the scans.")
+    ] = None,
+    label: LabelOption = None,
+    unlabelled: UnlabelledOption = "auto",
+    patient_folder: PatientFolderOption = "auto",
+) -> None:
+    """Show how a folder is read, and list every problem that would stop training on it."""
+    from thyroseg.ingest.accounts import note_what_is_left_out, print_account
+    from thyroseg.ingest.manifest import read_manifest
+    from thyroseg.reports.audit import AuditFolder
 
     with errors_as_one_line():
-        audit_folder(folder, _labels(label)).report()
+        choices = _check_choices(label, unlabelled, patient_folder)
+        report = AuditFolder(out, folder) if out else None
+        manifest = read_manifest(folder, choices, report.draw if report else None)
+        manifest.check_trainable()
+        if report:
+            note_what_is_left_out(manifest)
+            print(f"page: {report.write(manifest)}")
+        print_account(manifest)
 
 
 @command
@@ -196,12 +239,18 @@ def lookup(
         list[str] | None, typer.Argument(help="From metrics/; all scans if none.")
     ] = None,
     label: LabelOption = None,
+    unlabelled: UnlabelledOption = "auto",
+    patient_folder: PatientFolderOption = "auto",
 ) -> None:
     """Print the split and the file that each id stands for."""
-    from thyroseg.ingest.source import audit_folder
+    from thyroseg.ingest.manifest import read_manifest
 
     with errors_as_one_line():
-        print(*audit_folder(folder, _labels(label)).lines_for(ids), sep="\n")
+        manifest = read_manifest(folder, _check_choices(label, unlabelled, patient_folder))
+        for row in manifest.look_up(ids or ()):
+            print(row.id, row.place or "left out", printable(row.name), sep="\t")
+    if manifest.findings.problems:
+        print("note: the splits may change, as `thyroseg audit` finds problems", file=sys.stderr)
 
 
 @command
@@ -238,10 +287,13 @@ def check(
         gate.check(base, tolerance)
 
 
-def _labels(given: list[str] | None) -> tuple[int | str, ...] | None:
-    from thyroseg.settings.fetch import checked_labels
+def _check_choices(
+    labels: list[str] | None, unlabelled: Literal["auto", "skip", "healthy"], level: str
+) -> "Choices":
+    from thyroseg.settings.fetch import Choices, check_labels, check_patient_folder
 
-    return checked_labels(given, "--label ") if given else None
+    chosen = check_labels(labels, "--label ") if labels else None
+    return Choices(chosen, unlabelled, check_patient_folder(level, "--patient-folder "))
 
 
 @command
@@ -322,12 +374,19 @@ def init(
     demo: Annotated[
         bool, typer.Option("--demo", help="Set it up for a short run on phantoms.")
     ] = False,
+    data: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Set it up for your own scans.")
+    ] = None,
+    label: LabelOption = None,
+    unlabelled: UnlabelledOption = "auto",
+    patient_folder: PatientFolderOption = "auto",
 ) -> None:
     """Start a pipeline project, with git and DVC set up."""
     from thyroseg.project.init import init_project
 
     with errors_as_one_line():
-        committed = init_project(folder, demo)
+        choices = _check_choices(label, unlabelled, patient_folder)
+        committed = init_project(folder, demo, data, choices)
     print(f"Next: cd {shlex.quote(str(folder))} && dvc repro")
     if not committed:
         print("Before `dvc exp run`, set git's user.name and user.email, and run `git commit`.")

@@ -9,11 +9,13 @@ from scipy import stats
 
 from tests.builders import (
     PATIENT,
+    audited,
     darker_than,
     dicom,
     dicom_bytes,
     ellipse,
     encoded,
+    kept,
     mask_of,
     phantom,
     phantom_pairs,
@@ -22,17 +24,19 @@ from tests.builders import (
     thyroseg,
     write_files,
 )
+from thyroseg.data.folder import fetch_folder
 from thyroseg.evaluation.image import ImageScore
-from thyroseg.evaluation.intervals import estimate
+from thyroseg.evaluation.intervals import compare_values, estimate
 from thyroseg.evaluation.summary import summarise
-from thyroseg.ingest.source import audit_folder, fetch_folder
 from thyroseg.scan_area.panes import find_panes
 from thyroseg.scan_area.sketch import is_among, make_sketch
 from thyroseg.scan_area.wiping import keep_patches_alone, keep_tissue_alone
 from thyroseg.scans.reading import read_still
+from thyroseg.settings.fetch import Choices
 
 WIPED_SCAN = "0011.jpg"
 SEEDS = range(24)
+KINDS = ("image", "nodule")
 
 
 @pytest.fixture
@@ -74,9 +78,9 @@ def test_models_are_compared_by_patient_as_scipy_compares_them(folder, tmp_path)
 
 
 def test_a_split_is_the_one_that_training_would_use(folder, tmp_path):
-    audit, model = audit_folder(folder, None), darker_than(40, tmp_path / "m")
+    audit, model = audited(folder, None), darker_than(40, tmp_path / "m")
     for split, place in (("test", "test"), ("val", "fold 0"), ("fold3", "fold 3")):
-        expected = {name for name, own in audit.kept.items() if str(own) == place}
+        expected = {name for name, own in kept(audit).items() if str(own) == place}
         result = thyroseg(
             "evaluate", folder, "--model", model, "--split", split, "--out", tmp_path / split
         )
@@ -174,7 +178,76 @@ def test_the_pipeline_gets_each_scans_spacing_and_an_opaque_patient(tmp_path, mo
             phantom(seed).image, PatientID=f"{PATIENT}{seed // 3}", PixelSpacing=[0.2, 0.1]
         )
         files[f"images/{seed}.dcm"] = dicom_bytes(scan)
-    samples = fetch_folder(tmp_path / "raw", write_files(tmp_path / "scans", files), None).samples
+    samples = fetch_folder(
+        tmp_path / "raw", write_files(tmp_path / "scans", files), Choices()
+    ).samples
     assert {sample.spacing for sample in samples} == {(0.1, 0.2)}
     groups = {sample.group for sample in samples}
     assert len(groups) == 8 and groups <= {sample.id for sample in samples}
+
+
+def test_a_copy_that_the_audit_leaves_out_is_not_scored(tmp_path):
+    files = phantom_pairs(range(4), "train/{}.png", "train/{}_mask.png")
+    files |= phantom_pairs(range(4, 7), "test/{}.png", "test/{}_mask.png")
+    write_files(tmp_path / "scans", files | {"test/4.png": phantom(5).image})
+    model = ("--model", darker_than(40, tmp_path / "m"))
+    assert evaluated(tmp_path / "scans", *model, "--split", "test")["images"] == 1
+    write_files(tmp_path / "scans", {"test/4.png": phantom(0).image})
+    result = thyroseg("evaluate", tmp_path / "scans", *model, "--split", "test")
+    assert result.exit_code == 1 and "the same picture as test/4.png" in result.stderr
+
+
+def test_what_predict_wrote_scores_as_its_model_does(folder, tmp_path):
+    loop = [Image.fromarray(phantom(seed).image) for seed in (40, 41, 42)]
+    dual = {k: np.hstack([np.pad(getattr(phantom(n), k), 10) for n in (50, 51)]) for k in KINDS}
+    (folder / "patients.csv").unlink()
+    files = {"images/a.tif": encoded(loop[0], "TIFF", save_all=True, append_images=loop[1:])}
+    files |= {"masks/a_frame0002.png": mask_of(41), "masks/a_frame0003.png": mask_of(42)}
+    write_files(folder, files | {"images/b.png": dual["image"], "masks/b.png": dual["nodule"]})
+    model, out = darker_than(40, tmp_path / "m"), tmp_path / "results"
+    thyroseg("predict", folder / "images", "--model", model, "--out", out)
+    result = evaluated(folder, "--model", model, "--model", out, "--out", tmp_path / "scores")
+    by_model, by_masks = result["models"].values()
+    assert by_model == by_masks and by_model["images"] == 28
+    assert result["differences"][str(out)]["dice"] == 0
+
+
+def test_nnunets_masks_are_scored_by_the_nodules_value(tmp_path):
+    def levels(seed, shift=0):
+        nodule = np.roll(phantom(seed).nodule, shift) & (seed != 2 or not shift)
+        return np.select([nodule, phantom(seed).gland], [2, 1]).astype(np.uint8)
+
+    for seed in range(3):
+        files = {f"imagesTr/c{seed}_0000.png": phantom(seed).image}
+        write_files(tmp_path / "raw", files | {f"labelsTr/c{seed}.png": levels(seed)})
+        write_files(tmp_path / "theirs", {f"c{seed}.png": levels(seed, 4)})
+    pairs = [(levels(seed) == 2, levels(seed, 4) == 2) for seed in range(3)]
+    arguments = (tmp_path / "raw", "--model", tmp_path / "theirs", "--label", "2")
+    metrics = evaluated(*arguments)
+    expected = np.mean([2 * (a & b).sum() / (a.sum() + b.sum()) for a, b in pairs])
+    assert (metrics["dice"], metrics["missed"]) == (pytest.approx(expected, abs=1e-5), 1)
+    assert "Dice 0.000  imagesTr/c2_0000.png" in thyroseg("evaluate", *arguments).stdout
+    (tmp_path / "theirs/c1.png").unlink()
+    assert "has no mask for imagesTr/c1_0000.png" in thyroseg("evaluate", *arguments).stderr
+
+
+def test_scores_by_a_column_are_those_of_its_rows(folder, tmp_path):
+    makes = [(f"{seed}.png", ("GE", "=Canon", "")[seed // 8]) for seed in SEEDS]
+    write_files(folder, {"more.csv": table_of([("Image", "Scanner"), *makes], delimiter=";")})
+    model, out = ("--model", darker_than(40, tmp_path / "m")), tmp_path / "out"
+    groups = evaluated(folder, *model, "--by", "scanner", "--out", out)["by"]
+    assert list(groups) == ["(none)", "=Canon", "GE"] and groups["GE"]["patients"] == 4
+    dices = [float(row["dice"]) for row in rows_in(out) if row["by"] == "'=Canon"]
+    assert groups["=Canon"]["dice"] == pytest.approx(np.mean(dices), abs=1e-4)
+    assert "the tables have" in thyroseg("evaluate", folder, *model, "--by", "make").stderr
+
+
+@pytest.mark.parametrize("patients", [8, 30])
+def test_the_detectable_difference_is_the_one_that_a_t_test_finds_four_times_in_five(patients):
+    one = ImageScore.of("", mask_of(0) > 0, mask_of(0) > 0)
+    scans = [replace(one, group=str(n // 3)) for n in range(3 * patients)]
+    differences = np.random.default_rng(0).normal(0, 0.1, (patients, 3))
+    detectable = compare_values(differences.ravel().tolist(), scans).detectable
+    shift = detectable / stats.sem(differences.mean(1))
+    power = stats.nct.sf(stats.t.ppf(0.975, patients - 1), patients - 1, shift)
+    assert power == pytest.approx(0.8, abs=0.01)

@@ -25,7 +25,7 @@ def test_a_record_of_each_format_opens_whole(file):
     ("edit", "cause"),
     [
         (lambda text: text[:500], "not a whole run record"),
-        (lambda text: text.replace('"format":1', '"format":3'), "format 3 run record; upgrade"),
+        (lambda text: text.replace('"format":1', '"format":4'), "format 4 run record; upgrade"),
     ],
 )
 def test_a_record_that_cannot_be_read_is_refused(tmp_path, edit, cause):

@@ -20,11 +20,18 @@ from pycocotools.coco import COCO
 
 import thyroseg
 from tests import builders
-from tests.builders import DARK_IS_NODULE, PATIENT, dicom_bytes, drifting, encoded, region
+from tests.builders import (
+    DARK_IS_NODULE,
+    PATIENT,
+    audited,
+    dicom_bytes,
+    drifting,
+    encoded,
+    region,
+)
 from tests.inference.conftest import Workspace
 from tests.synthetic.colour_scans import OVERLAYS
 from tests.synthetic.label_files import dicom_of
-from thyroseg.ingest.source import audit_folder
 from thyroseg.outputs.formats import FORMATS
 
 # Odd sides, so that a plane's bits do not fill whole bytes.
@@ -161,10 +168,9 @@ def test_what_was_written_is_read_as_labels(done, tmp_path, kind):
     for file in [done.out / kind] if kind == "coco.json" else (done.out / kind).iterdir():
         if ".scan." not in file.name:
             shutil.copy(file, folder / file.name.replace(".dcm", ".derived"))
-    areas = {}
-    audit = audit_folder(folder, None, lambda name, own, _: areas.update({name: own.mask.sum()}))
+    audit = audited(folder, unlabelled="healthy")
     assert set(audit.findings.problems) <= {"Splits"}, builders.problems(audit)
-    read = {(scan.pair.image, scan.frame or 1): areas[scan.id] for scan in audit.scans}
+    read = {(scan.pair.image, scan.frame or 1): scan.area for scan in audit.scans}
     masks = {
         (f"{n}.dcm", at): m.sum() for n in SOURCES for at, m in enumerate(masks_of(done, n), 1)
     }

@@ -18,6 +18,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.builders import (
     DARK_IS_NODULE,
+    audited_with_masks,
     dicom,
     dicom_bytes,
     drifting,
@@ -29,7 +30,6 @@ from tests.builders import (
 )
 from tests.synthetic.colour_scans import OVERLAYS
 from tests.synthetic.label_files import dicom_of
-from thyroseg.ingest.source import audit_folder
 
 CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
 
@@ -274,8 +274,7 @@ def test_corrected_scans_download_as_a_folder_that_trains(page, tmp_path):
     with zipfile.ZipFile(download(page, page.locator("#training"))) as archive:
         archive.extractall(tmp_path)
     expect(page.locator("#message")).to_contain_text("Files saved: 7")
-    masks = {}
-    audit = audit_folder(tmp_path, None, lambda name, own, _: masks.update({name: own.mask}))
+    audit, masks = audited_with_masks(tmp_path)
     assert not audit.findings.problems and len(audit.scans) == 7
     (corrected,) = (scan for scan in audit.scans if scan.frame)
     assert corrected.name == "images/clip.mp4 (frame 2)"

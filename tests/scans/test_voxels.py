@@ -9,9 +9,13 @@ import numpy as np
 import pytest
 import SimpleITK
 
-from tests.builders import dicom_bytes, drifting, ellipse
+from tests.builders import (
+    audited_with_masks,
+    dicom_bytes,
+    drifting,
+    ellipse,
+)
 from tests.synthetic.label_files import dicom_of
-from thyroseg.ingest.source import audit_folder
 from thyroseg.scans.frame import UnreadableScan
 from thyroseg.scans.reading import read_frames
 from thyroseg.scans.sources import read_source
@@ -45,8 +49,7 @@ def test_dcm2niix_gives_the_dicom_files_frames_and_spacing(tmp_path, pixels):
 def test_a_mask_that_was_drawn_on_such_a_scan_is_turned_with_it(tmp_path):
     scan = SimpleITK.ReadImage(convert(tmp_path, LOOP[0]))
     SimpleITK.WriteImage(scan < 100, tmp_path / "scan_mask.nii.gz")
-    masks = []
-    audit_folder(tmp_path, None, lambda _, labelled, __: masks.append(labelled.mask))
+    masks = list(audited_with_masks(tmp_path)[1].values())
     np.testing.assert_array_equal(masks, [ellipse(LOOP[0].shape, (60, 50), (20, 14))])
 
 

@@ -16,19 +16,22 @@ from scipy import stats
 from tests.builders import (
     FIXTURES,
     ROOT,
+    darker_than,
     mask_of,
     params_with,
+    phantom,
     phantom_pairs,
     settings_with,
     thyroseg,
     write_files,
 )
+from thyroseg.data.folder import fetch_folder
 from thyroseg.evaluation.intervals import Estimate
 from thyroseg.evaluation.record import RunRecord, SplitScores
 from thyroseg.evaluation.summary import summarise
-from thyroseg.ingest.source import fetch_folder
 from thyroseg.reports import progression
 from thyroseg.reports.table import Table
+from thyroseg.settings.fetch import Choices
 from thyroseg.settings.params import read_params
 from thyroseg.studies.definition import BUILT_IN, read_study
 from thyroseg.studies.milestone_tables import feature_shapes
@@ -56,8 +59,8 @@ def record(run, overlaps, fingerprint="same"):
     stock = RunRecord.read(FIXTURES / "run_v1.json")
     counts = {"true_px": 100, "predicted_px": 100}
     images = tuple(
-        replace(stock.scores["val"].images[0], **counts, overlap_px=int(overlap))
-        for overlap in overlaps
+        replace(stock.scores["val"].images[0], **counts, overlap_px=int(overlap), id=str(n))
+        for n, overlap in enumerate(overlaps)
     )
     scores = {"test": SplitScores(metrics=summarise(images, 0.9), images=images)}
     changes = {
@@ -153,7 +156,9 @@ def test_differences_are_paired_as_scipy_pairs_them(project):
         method="percentile",
         rng=rng,
     )
-    assert unet.minus(swin_mlp, "dice")[1:] == pytest.approx(oracle.confidence_interval, abs=3e-4)
+    assert unet.minus(swin_mlp, "dice").difference[1:] == pytest.approx(
+        oracle.confidence_interval, abs=3e-4
+    )
     assert unet.estimate("dice").low < swin_mlp.estimate("dice").value
 
     record(runs["swin_unet"][0], ours, fingerprint="other")
@@ -169,7 +174,7 @@ def test_on_a_folder_rows_that_need_glands_say_so_and_a_record_lasts_as_long_as_
     scans = write_files(project / "data/local", phantom_pairs(range(12)))
     Path("params.yaml").write_text(yaml.safe_dump(params_with({"data.dataset": "folder"})))
     (run,) = runs_of("benchmark", "cpu")["fcn"]
-    record(run, [50, 70], fetch_folder(project / "raw", scans, None).fingerprint)
+    record(run, [50, 70], fetch_folder(project / "raw", scans, Choices()).fingerprint)
     assert statuses() == ("needs gland masks", "done") and thyroseg("report").exit_code == 0
     lines = thyroseg("study", "benchmark", "--dry-run").stdout.splitlines()
     assert [line[:24] for line in lines if "model=fcn" in line] == ["# finished: dvc exp run "]
@@ -267,3 +272,39 @@ def test_a_bad_study_is_one_line_before_any_run(project, content, cause):
         Path("studies/mine.yaml").write_text(content)
     result = thyroseg("study", "mine")
     assert result.exit_code == 1 and cause in result.stderr and result.stderr.count("\n") == 1
+
+
+def test_a_finished_model_is_a_reference_on_the_scans_that_it_has_not_seen(project):
+    """The runs' records are made up: each scores every validation scan at Dice 0.9."""
+    scans = write_files(project / "data/local", phantom_pairs(range(18)))
+    (project / "bundles").mkdir()
+    model = darker_than(40, project / "bundles/old.thyroseg", trained_on=[phantom(3).image])
+    changes = {"data.dataset": "folder", "train.init_from": "fast"}
+    study = {"title": "t", "folds": [0, 1, 2, 3, 4], "reference": "bundles/old.thyroseg"}
+    study["rows"] = [{"label": "tuned", "set": {}}]
+    files = {"params.yaml": params_with(changes), "studies/better.yaml": study}
+    write_files(project, {name: yaml.safe_dump(content) for name, content in files.items()})
+    index, stock = (
+        fetch_folder(project / "raw", scans, Choices()),
+        RunRecord.read(FIXTURES / "run_v1.json"),
+    )
+    one = replace(stock.scores["val"].images[0], true_px=100, predicted_px=100, overlap_px=90)
+    for fold, run in enumerate(runs_of("better", "own")["tuned"]):
+        images = tuple(replace(one, id=each.id) for each in index.samples if each.fold == fold)
+        scores = {"val": SplitScores(metrics=summarise(images), images=images)}
+        data = stock.data.model_copy(update={"fingerprint": index.fingerprint})
+        run.record_file.parent.mkdir(parents=True, exist_ok=True)
+        stock.model_copy(update={"scores": scores, "data": data}).write(run.record_file)
+
+    assert thyroseg("study", "better").exit_code == 0
+    alone = thyroseg("evaluate", scans, "--model", model, "--split", "trainval", "--json").stdout
+    table = Path("metrics/tables/own/better.md").read_text()
+    with open("metrics/tables/own/better-validation-differences.csv") as file:
+        (row,) = csv.DictReader(file)
+    assert float(row["Dice"]) == pytest.approx(0.9 - json.loads(alone)["dice"], abs=0.005)
+    assert float(row["Dice low"]) < float(row["Dice"]) and float(row["detectable Dice"]) > 0
+    assert re.search(r"\| tuned .*\| fast \|", table) and "It trained on 1 of the scans" in table
+    shutil.rmtree(scans)
+    _fingerprint.cache_clear()
+    assert thyroseg("study", "better", "--no-run").exit_code == 0
+    assert Path("metrics/tables/own/better.md").read_text() == table

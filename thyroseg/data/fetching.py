@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
+from thyroseg.data.folder import fetch_folder
 from thyroseg.data.healthy import fetch_healthy_folder, own_healthy_folder
 from thyroseg.data.phantom import generate_healthy_phantoms, generate_phantoms
 from thyroseg.data.raw import RawIndex
 from thyroseg.data.tn3k import fetch_healthy_tg3k, fetch_tn3k
-from thyroseg.ingest.source import fetch_folder
 from thyroseg.settings.fetch import FetchSettings
 
 
@@ -22,4 +22,4 @@ def fetch_data(settings: FetchSettings, raw: Path) -> RawIndex:
         return fetch_tn3k(raw, settings.glands, needs_tg3k, settings.peak_masks)
     if needs_tg3k:
         fetch_healthy_tg3k(raw)
-    return fetch_folder(raw, Path(settings.path), settings.labels)
+    return fetch_folder(raw, Path(settings.path), settings.choices)

@@ -15,6 +15,7 @@ from thyroseg.scan_area.cropping import (
     CONTEXT,
     STORED_CONTEXT,
     cut_out,
+    fill_boxes,
     find_nodules,
     resize_to_square,
     widen_to_window,
@@ -33,6 +34,9 @@ class Row(NamedTuple):
     sketch: str
     moments: tuple[float, float]
     """The means of its pixels and of their squares."""
+    holds_boxes: bool
+    """Whether it is a model-labelled scan's second row, with the user's boxes to validate by."""
+    has_nodule: bool
 
 
 def build_store(raw: Path, folder: Path, settings: PreprocessSettings) -> StoreIndex:
@@ -50,17 +54,22 @@ def build_store(raw: Path, folder: Path, settings: PreprocessSettings) -> StoreI
         sketch = make_sketch(grey, None if sample.box else source.area).hex()
         if settings.boxed:
             return [_nodule_pair(grey, *nodule, size) for nodule in find_nodules(mask)], sketch
-        return [np.stack([source.pixels, _coverage(source.box.of(mask), size)])], sketch
+        masks = [mask]
+        if sample.boxes:
+            masks.append(fill_boxes(sample.boxes, mask.shape))
+        return [np.stack([source.pixels, _coverage(source.box.of(e), size)]) for e in masks], sketch
 
     digest, rows = hashlib.sha256(), []
     with (folder / SAMPLES).open("wb") as file:
         done = tracked(in_threads(on_grid, scans), "resizing", len(scans))
         for scan, (pairs, sketch) in zip(scans, done, strict=True):
-            for pair in pairs:
+            for place, pair in enumerate(pairs):
                 file.write(pair.tobytes())
                 digest.update(pair.tobytes())
                 image = pair[0] / 255
-                rows.append(Row(*scan, sketch, (image.mean(), np.square(image).mean())))
+                moments = image.mean(), np.square(image).mean()
+                holds_boxes = place > 0 and not settings.boxed
+                rows.append(Row(*scan, sketch, moments, holds_boxes, bool(pair[1].any())))
     own, glands, healthy = (
         tuple(number for number, row in enumerate(rows) if row.root == root)
         for root in (raw, raw / GLANDS, raw / HEALTHY)
@@ -78,10 +87,14 @@ def build_store(raw: Path, folder: Path, settings: PreprocessSettings) -> StoreI
     )
 
     def fold(number: int) -> Fold:
-        val = tuple(row for row in own if rows[row].sample.fold == number)
-        train = tuple(row for row in own if rows[row].sample.fold != number)
-        mean, mean_square = np.mean([rows[row].moments for row in train or val], axis=0)
-        return Fold(train=train, val=val, mean=mean, std=np.sqrt(mean_square - mean**2))
+        held_out = [row for row in own if rows[row].sample.fold == number]
+        val = tuple(row for row in held_out if not rows[row].sample.boxes)
+        if not any(rows[row].has_nodule for row in val):
+            val += tuple(row for row in held_out if rows[row].holds_boxes)
+        train = tuple(r for r in own if rows[r].sample.fold != number and not rows[r].holds_boxes)
+        mean, mean_square = np.mean([rows[row].moments for row in train or own], axis=0)
+        std, by_boxes = np.sqrt(mean_square - mean**2), any(rows[row].holds_boxes for row in val)
+        return Fold(train=train, val=val, mean=mean, std=std, by_boxes=by_boxes)
 
     # A healthy scan that is also in the data set could be one that the run is scored on.
     known = bytes.fromhex("".join([*sketches[: len(own)], *tests.values()]))

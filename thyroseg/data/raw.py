@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 from thyroseg.common.frozen import Frozen
 from thyroseg.scans.box import Box
 from thyroseg.scans.frame import Spacing
-from thyroseg.scans.labels import only_label
+from thyroseg.scans.labels import cut_at_half
 from thyroseg.scans.reading import read_still
 from thyroseg.settings.fetch import FOLDS
 
@@ -37,6 +37,8 @@ class Sample:
     group: str | None = None
     """The id of the first scan of its patient, where the patient has several."""
     spacing: Spacing | None = None
+    boxes: tuple[Box, ...] = ()
+    """The user's own, where its mask is model-labelled. That mask trains, and is never scored."""
 
     def image(self, raw: Path) -> np.ndarray:
         return read_still(raw / "images" / self.file)
@@ -47,7 +49,7 @@ class Sample:
 
 def true_mask(file: Path, at_peak: bool) -> np.ndarray:
     levels = read_still(file)
-    return levels >= max(levels.max(), 1) if at_peak else only_label(levels)
+    return levels >= max(levels.max(), 1) if at_peak else cut_at_half(levels)
 
 
 class RawIndex(Frozen):

@@ -1,6 +1,8 @@
 """The scores of one predicted mask."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Self
 
 import cv2
@@ -10,6 +12,7 @@ from scipy.ndimage import binary_erosion
 from scipy.spatial import KDTree
 
 from thyroseg.common.frozen import Frozen
+from thyroseg.scan_area.cropping import fill_boxes, find_boxes
 from thyroseg.scans.box import Box
 from thyroseg.scans.frame import Spacing
 from thyroseg.scans.shapes import measure_diameter
@@ -37,6 +40,8 @@ class ImageScore:
     hd95_mm: float | None = None
     diameters_mm: tuple[tuple[float, float], ...] = ()
     """Both are left out where the scan has no calibration."""
+    by_boxes: bool = False
+    """Whether both masks were filled boxes, since the scan's nodules have no true outlines."""
 
     @classmethod
     def of(
@@ -46,7 +51,12 @@ class ImageScore:
         truth: np.ndarray,
         spacing: Spacing | None = None,
         group: str | None = None,
+        boxes: Sequence[Box] = (),
     ) -> Self:
+        """Scores a mask. With the user's `boxes`, it scores the mask's boxes against them."""
+        if boxes:
+            predicted = fill_boxes(find_boxes(predicted), predicted.shape)
+            truth = fill_boxes(boxes, predicted.shape)
         hd95, nsd = score_contours(predicted, truth)
         predicted_count, predicted_labels = cv2.connectedComponents(predicted.view(np.uint8))
         true_count, true_labels = cv2.connectedComponents(truth.view(np.uint8))
@@ -75,6 +85,7 @@ class ImageScore:
             group=group,
             hd95_mm=round(score_contours(predicted, truth, spacing)[0], 4) if spacing else None,
             diameters_mm=diameters(spacing) if spacing else (),
+            by_boxes=bool(boxes),
         )
 
     @property
@@ -84,6 +95,14 @@ class ImageScore:
     @property
     def iou(self) -> float:
         return self._share(self.overlap_px, self.true_px + self.predicted_px - self.overlap_px)
+
+    @property
+    def box_iou(self) -> float | None:
+        return self.iou if self.by_boxes else None
+
+    @property
+    def headline(self) -> float:
+        return self.iou if self.by_boxes else self.dice
 
     @property
     def precision(self) -> float:
@@ -104,6 +123,14 @@ class ImageScore:
     def _share(self, part: int, whole: int) -> float:
         """Two empty masks agree fully; one empty mask scores nothing."""
         return part / whole if whole else float(self.true_px == self.predicted_px)
+
+
+def keep_comparable(scores: Sequence[ImageScore]) -> list[ImageScore]:
+    """Keeps the scans with true outlines. If no nodule has one, all count by their boxes."""
+    outlined = [score for score in scores if not score.by_boxes]
+    if len(outlined) == len(scores) or any(score.true_px for score in outlined):
+        return outlined
+    return [replace(score, by_boxes=True) for score in scores]
 
 
 def _matches(predicted_labels: np.ndarray, true_labels: np.ndarray) -> list[tuple[int, int]]:

@@ -12,7 +12,7 @@ from thyroseg.evaluation.summary import SCAN_COLUMNS, scan_cells
 
 CURVES, SUMMARY = "curves.csv", "summary.json"
 # What DVC shows. Each is a column of `dvc exp show` for each split, so they are few.
-HEADLINES = ("dice", "dice_gain", "iou", "hd95", "missed")
+HEADLINES = ("dice", "dice_gain", "iou", "hd95", "box_iou", "box_iou_gain", "missed")
 
 
 def write_metrics(record: RunRecord, curves: dict[Split, PixelCurves], folder: Path) -> None:

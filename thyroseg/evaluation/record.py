@@ -12,7 +12,8 @@ from thyroseg.evaluation.image import ImageScore
 from thyroseg.training.log import TrainingLog
 
 Split = Literal["val", "test"]
-RECORD_FORMAT = 2
+# A record states the lowest format that holds it. Only scores by boxes need the later one.
+OUTLINES_FORMAT, RECORD_FORMAT = 2, 3
 
 
 class DataDescription(Frozen):

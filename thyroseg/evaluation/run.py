@@ -8,7 +8,14 @@ import torch
 from thyroseg.common.version import __version__
 from thyroseg.data.raw import read_raw_index
 from thyroseg.evaluation.curves import PixelCurves
-from thyroseg.evaluation.record import RECORD_FORMAT, DataDescription, RunRecord, Split, SplitScores
+from thyroseg.evaluation.record import (
+    OUTLINES_FORMAT,
+    RECORD_FORMAT,
+    DataDescription,
+    RunRecord,
+    Split,
+    SplitScores,
+)
 from thyroseg.evaluation.split import Predictor, score_split, splits_to_score
 from thyroseg.evaluation.summary import gain_over
 from thyroseg.networks.segmenter import Probabilities, Segmenter, load_segmenter
@@ -38,8 +45,9 @@ def evaluate_run(
         epoch: scores if epoch == log.best_epoch else score(epoch)[0] for epoch in log.saved_epochs
     }
     start = saved.pop(0, None)
+    by_boxes = any(own.images[0].by_boxes for own in scores.values())
     record = RunRecord(
-        format=RECORD_FORMAT,
+        format=RECORD_FORMAT if by_boxes else OUTLINES_FORMAT,
         thyroseg_version=__version__,
         settings={
             "train": train.model_dump(mode="json"),

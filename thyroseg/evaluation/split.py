@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
+from thyroseg.common.errors import UserError
 from thyroseg.common.progress import tracked
 from thyroseg.common.threads import in_threads
 from thyroseg.data.raw import Sample, read_raw_index
 from thyroseg.evaluation.curves import PixelCurves
-from thyroseg.evaluation.image import ImageScore
+from thyroseg.evaluation.image import ImageScore, keep_comparable
 from thyroseg.evaluation.record import Split, SplitScores
 from thyroseg.evaluation.summary import summarise
 from thyroseg.scan_area.cropping import find_nodules, jitter_box
@@ -59,6 +60,11 @@ def score_split(
     label: str,
     masks_folder: Path | None = None,
 ) -> tuple[SplitScores, PixelCurves]:
+    if predictor.is_boxed:  # It would be given the boxes that it is scored by.
+        samples = [sample for sample in samples if not sample.boxes]
+    if not samples:
+        raise UserError(f"no {label} scan has an outline, which recipe=boxed needs to be scored")
+
     def load(sample: Sample) -> Case:
         grey, truth = sample.image_and_mask(raw)
         if not predictor.is_boxed:
@@ -75,7 +81,7 @@ def score_split(
             np.maximum(probability, result.probability, out=probability)
         if masks_folder:
             Image.fromarray(mask).save(masks_folder / f"{sample.id}.png")
-        image = ImageScore.of(sample.id, mask, truth, sample.spacing, sample.group)
+        image = ImageScore.of(sample.id, mask, truth, sample.spacing, sample.group, sample.boxes)
         return image, probability, truth
 
     def scored() -> Iterator[tuple[ImageScore, np.ndarray, np.ndarray]]:
@@ -89,5 +95,7 @@ def score_split(
     images, curves = [], PixelCurves()
     for image, probability, truth in tracked(scored(), f"scoring {label}", len(samples)):
         images.append(image)
-        curves.add(probability, truth)
+        if not image.by_boxes:
+            curves.add(probability, truth)
+    images = keep_comparable(images)
     return SplitScores(metrics=summarise(images, curves.auc()), images=tuple(images)), curves

@@ -2,25 +2,27 @@
 
 from collections.abc import Iterator
 
-from thyroseg.evaluation.intervals import Estimate
+from thyroseg.evaluation.intervals import Estimate, word_detectable
 from thyroseg.evaluation.record import RunRecord
+from thyroseg.evaluation.summary import NAMES, choose_headline
 
 
-def verdict_lines(record: RunRecord) -> Iterator[str]:
+def word_verdict(record: RunRecord) -> Iterator[str]:
+    """Yields each split's scores, and what fine-tuning gained."""
     prompted = ", prompted with boxes" if record.settings["train"]["recipe"]["boxed"] else ""
     for split, scores in record.scores.items():
-        metrics = scores.metrics
-        yield (
-            f"{split}{prompted}: Dice {metrics['dice']:.4f}, IoU {metrics['iou']:.4f}, "
-            f"{metrics['images']} scans"
-        )
-        if record.start and record.training.best_epoch:
-            yield f"  from {metrics['dice_start']:.4f} at the start: {_gain(metrics)}"
+        metrics, key = scores.metrics, choose_headline(scores.metrics)
+        figures = [f"{name} {metrics[each]:.4f}" for each, name in NAMES.items() if each in metrics]
+        yield f"{split}{prompted}: {', '.join(figures)}, {metrics['images']} scans"
+        if not (record.start and record.training.best_epoch):
+            continue
+        start = f"  from {metrics[f'{key}_start']:.4f} at the start"
+        if f"{key}_gain_low" not in metrics:
+            yield f"{start}: {metrics[f'{key}_gain']:+.4f}, on one patient"
+            continue
+        gain = Estimate(*(metrics[f"{key}_gain{end}"] for end in ("", "_low", "_high")))
+        patients = int(metrics.get("patients", metrics["images"]))
+        yield f"{start}: {gain.as_difference()}"
+        yield f"  {word_detectable(metrics[f'{key}_gain_detectable'], NAMES[key], patients)}"
     if record.start and not record.training.best_epoch:
         yield "no epoch beat the starting model on validation, so these are its weights"
-
-
-def _gain(metrics: dict[str, int | float]) -> str:
-    if "dice_gain_low" not in metrics:
-        return f"{metrics['dice_gain']:+.4f}, on one patient"
-    return Estimate(*(metrics[f"dice_gain{end}"] for end in ("", "_low", "_high"))).as_difference()

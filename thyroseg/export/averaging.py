@@ -10,6 +10,7 @@ from thyroseg.data.provenance import unpack_other_models
 from thyroseg.data.store import Store
 from thyroseg.evaluation.record import RunRecord
 from thyroseg.evaluation.run import score_segmenter
+from thyroseg.evaluation.summary import choose_headline, word_headline
 from thyroseg.export.publishing import publish
 from thyroseg.networks.segmenter import Segmenter, load_segmenter
 from thyroseg.settings.stages import EvaluateSettings, ExportSettings
@@ -33,8 +34,10 @@ def average_last_run(start_share: float, test: bool) -> None:
     _move_toward(start, model, start_share)
     # A copy, since scoring moves it to another device and memory layout.
     scores, _ = score_segmenter(copy.deepcopy(model), paths.RAW, train, evaluate)
-    before, after = (each["val"].metrics["dice"] for each in (record.scores, scores))
-    print(f"averaged: validation Dice {after:.4f}, from {before:.4f}")
+    before, after = (each["val"].metrics for each in (record.scores, scores))
+    print(
+        f"averaged: validation {word_headline(after)}, from {before[choose_headline(before)]:.4f}"
+    )
 
     export = ExportSettings.read(paths.settings_of("export"))
     averaged = record.model_copy(update={"scores": scores})

@@ -18,6 +18,7 @@ from thyroseg.data.raw import HEALTHY, read_raw_index
 from thyroseg.data.store import Store
 from thyroseg.evaluation.record import RunRecord
 from thyroseg.evaluation.split import Predictor, score_split, splits_to_score
+from thyroseg.evaluation.summary import NAMES, choose_headline, word_headline
 from thyroseg.export.onnx_graph import to_onnx
 from thyroseg.export.quantisation import quantise
 from thyroseg.networks.segmenter import Probabilities, Segmenter
@@ -48,12 +49,14 @@ def publish(
     print(f"exported: within {difference:.1g} of the torch model", flush=True)
     if settings.quantise:
         small = rescore(replace(bundle, graph=quantise(bundle.graph)), raw)
-        before, after = (each.description.scores["val"]["dice"] for each in (bundle, small))
-        if after >= before - MOST_DICE_LOST:
+        before, after = (each.description.scores["val"] for each in (bundle, small))
+        key = choose_headline(before)
+        if after[key] >= before[key] - MOST_DICE_LOST:
             bundle, is_quantised = small, True
-            print(f"quantised: validation Dice {after:.4f}, from {before:.4f}")
+            print(f"quantised: validation {word_headline(after)}, from {before[key]:.4f}")
         else:
-            print(f"not quantised: validation Dice would fall from {before:.4f} to {after:.4f}")
+            fall = f"from {before[key]:.4f} to {after[key]:.4f}"
+            print(f"not quantised: validation {NAMES[key]} would fall {fall}")
     with atomic_file(target) as partial:
         bundle.write(partial, deflate=is_quantised)  # Floats hardly compress.
     print(f"{target}: {target.stat().st_size / 1e6:.1f} MB")

@@ -32,25 +32,26 @@ OF_A_SCAN = re.compile(
 MANY_CLASSES = 5
 
 
-def header_place(lines: list[list[str]]) -> int | None:
-    """The line that names the file's column and the most others: a title may start with "Scan"."""
+def find_header(lines: list[list[str]]) -> int | None:
+    """Finds the line that names the file's column and most others, since a title may too."""
     known = {
-        place: sum(bool(_named(cells, column)) for column in NAMES)
+        place: sum(bool(find_named(cells, column)) for column in NAMES)
         for place, cells in enumerate(lines)
-        if sum(map(bool, cells)) > 1 and _named(cells, "file")
+        if sum(map(bool, cells)) > 1 and find_named(cells, "file")
     }
     return max(known, key=known.__getitem__, default=None)
 
 
 def names_patients(cells: list[str]) -> bool:
-    return bool(_named(cells, "patient"))
+    """Tells whether any of these headings is a patient's."""
+    return bool(find_named(cells, "patient"))
 
 
-def column_places(table: str, header: list[str], rows: list[list[str]]) -> dict[str, int]:
-    """Refuses a table where a column that it does not know could be the patient or the split."""
+def find_columns(table: str, header: list[str], rows: list[list[str]]) -> dict[str, int]:
+    """Finds the known columns, and refuses an unknown one that could be the patient."""
     columns = [[row[place] for row in rows] for place in range(len(header))]
     by_content = [place for place, cells in enumerate(columns) if holds_splits(cells)]
-    found = {column: _named(header, column) for column in NAMES}
+    found = {column: find_named(header, column) for column in NAMES}
     # Beside a column of splits, a fold's number is something else.
     if by_content and not set(found["split"]) & set(by_content):
         found["split"] = [p for p in found["split"] if any(columns[p]) and "fold" not in header[p]]
@@ -61,7 +62,9 @@ def column_places(table: str, header: list[str], rows: list[list[str]]) -> dict[
             raise UserError(f"{table}: both {first} and {second} could be the {column} column")
     chosen = {column: places[0] for column, places in found.items() if places}
     for place, name in enumerate(header) if "patient" not in chosen else ():
-        is_unknown = place not in chosen.values() and not OF_A_SCAN.fullmatch(_bare(name))
+        is_unknown = place not in chosen.values() and not OF_A_SCAN.fullmatch(
+            _strip_punctuation(name)
+        )
         if is_unknown and could_be_patients(columns[place]):
             raise UserError(
                 f"{table}: the column {name or place + 1} could be the patient. If so, name it "
@@ -71,23 +74,29 @@ def column_places(table: str, header: list[str], rows: list[list[str]]) -> dict[
 
 
 def could_be_patients(cells: list[str]) -> bool:
-    """Values that repeat, and are more than a few classes."""
+    """Tells whether the values repeat, and are more than a few classes."""
     filled = list(filter(None, cells))
     return min(MANY_CLASSES, max(len(filled) // 4, 3)) <= len(set(filled)) < len(filled)
 
 
 def holds_splits(cells: list[str]) -> bool:
+    """Tells whether most of the cells name a split."""
     filled = list(filter(None, cells))
     return sum(cell in SPLITS for cell in filled) > len(filled) / 2
 
 
-def _named(header: list[str], column: str) -> list[int]:
+def find_named(header: list[str], column: str) -> list[int]:
+    """Gives the places of the headings that are most surely that column's."""
     found = (
-        [place for place, name in enumerate(header) if re.fullmatch(pattern, _bare(name))]
+        [
+            place
+            for place, name in enumerate(header)
+            if re.fullmatch(pattern, _strip_punctuation(name))
+        ]
         for pattern in NAMES[column]
     )
     return next(filter(None, found), [])
 
 
-def _bare(name: str) -> str:
+def _strip_punctuation(name: str) -> str:
     return re.sub(r"[\s_.#()-]", "", name)

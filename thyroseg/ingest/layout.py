@@ -1,122 +1,144 @@
-"""Pairs each scan with its masks, and reads its split, from the names of files and folders."""
+"""Pairs each scan in a folder with its labels, and reads the split that its names give it."""
 
 import posixpath
 import re
-from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from thyroseg.ingest.by_names import overlap, pair_by_names
-from thyroseg.ingest.findings import LEFT_OUT, UNPAIRED, Findings
-from thyroseg.ingest.formats.legend import Legend
-from thyroseg.ingest.inventory import Kind, files_by_kind
-from thyroseg.ingest.leftovers import is_stray, require_some_masks, unlabelled_scans
+from thyroseg.common.errors import UserError
+from thyroseg.ingest.findings import PROBLEM, UNPAIRED, Findings
+from thyroseg.ingest.formats.legends import Legends
+from thyroseg.ingest.formats.region import fold
+from thyroseg.ingest.inventory import Inventory, Kind
+from thyroseg.ingest.leftovers import explain_leftovers, is_stray, refuse_for_lack_of_labels
 from thyroseg.ingest.names import (
     SPLIT_WORDS,
     Entry,
     SplitName,
-    entry_of,
-    folded,
-    says_it_is_a_label,
+    is_a_label_by_suffix,
+    read_entry,
+    read_folders,
 )
-from thyroseg.ingest.pair import MaskFile, Pair
-from thyroseg.ingest.references import masks_by_reference, split_listed_for
+from thyroseg.ingest.pairs import Pair, Pairing, do_overlap, leave_labels_out, pair_by_names
+from thyroseg.ingest.references import REFERRING, find_listed_split, pair_by_reference
 from thyroseg.scans.listing import drop_extension
 
 VOXELS = (".nii", ".nii.gz", ".nrrd")
-VOC_SPLIT_LIST = re.compile(r"(.*/)?imagesets/segmentation/(\w+)\.txt")
+VOC_SPLIT_LIST = re.compile(r"(.*/)?imagesets/(?:main|segmentation)/(\w+)\.txt")
+# A scan takes the first of these that it has, since teams keep the files that they converted.
+# The formats that refer to their scans rank with LabelMe.
+PRECEDENCE = (Kind.BY_NAME, Kind.LABELME, Kind.YOLO, Kind.VOC)
+OUTRANKED = "its scan has labels in a format that goes first"
+NNUNET_TEST_SCAN = "it is an nnU-Net test scan without a label"
 
 
-def find_pairs(root: Path, findings: Findings) -> list[Pair]:
-    """A scan that has no mask is among them, as the table may yet mark it skip."""
-    files = files_by_kind(root)
-    entries = _entries(root, [*files[Kind.BY_NAME], *files[Kind.LABELME]])
+def find_pairs(root: Path, files: Inventory, findings: Findings) -> list[Pair]:
+    """Gives a pair for each scan file, labelled or not, and accounts for the other files."""
+    if not files[Kind.BY_NAME]:
+        raise UserError(
+            f"{root} holds no scans; a run that you queue yourself needs an absolute data.path"
+        )
+    entries = _read_entries(root, [path for kind in PRECEDENCE for path in files[kind]])
     images, masks = ([e for e in entries if e.is_mask == wanted] for wanted in (False, True))
-    if not (masks or files[Kind.COCO] or files[Kind.CVAT] or files[Kind.DICOM_SEG]):
-        require_some_masks(root, images, files[Kind.DOCUMENT])
-    found, left, lone_masks = _found_masks(root, files, images, masks, findings)
+    if not (masks or any(files[kind] for kind in REFERRING)):
+        refuse_for_lack_of_labels(root, images, files[Kind.DOCUMENT])
+    found, left, lone_masks = _pair_by_precedence(root, files, images, masks, findings)
     paired = [image for image in images if image.path in found]
-    has_test_masks = any(mask.split == "test" for mask in masks)
-    unlabelled = unlabelled_scans(root, paired, left, lone_masks, has_test_masks, findings)
-    legend, splits = Legend(), _voc_splits(root, files[Kind.DOCUMENT])
-    for path in files[Kind.DOCUMENT]:
-        with suppress(OSError, ValueError, TypeError, AttributeError):  # Another file of its name.
-            legend.read(root / path)
-    pairs = []
+    unlabelled = explain_leftovers(root, paired, left, lone_masks, findings)
+
+    documents, legends = files[Kind.DOCUMENT], Legends(root, files[Kind.DOCUMENT])
+    split_lists = _find_voc_split_lists(documents)
+    for path in sorted({*documents} - {*legends.files, *split_lists}):
+        findings.unused_files[path] = "it is neither a scan nor a label"
+    findings.unused_files |= dict.fromkeys(files[Kind.PREVIEW], "it is a preview of a mask")
+
+    splits, pairs = _read_voc_splits(root, split_lists), []
+    has_test_masks = any(mask.folder.split == "test" for mask in masks)
+    # The scans that seem to have no label may be those of a list that was refused.
+    causes = (findings.unused_files.get(path, "") for kind in REFERRING for path in files[kind])
+    refusal = next((cause for cause in causes if cause.startswith(PROBLEM)), "")
     for image in (*paired, *unlabelled):
         own = tuple(found.get(image.path, ()))
-        if overlap(own):
-            names = " and ".join(mask.path for mask in own[:2])
-            findings.problems[UNPAIRED].append(f"{image.path} has labels in {names}; keep one")
-            continue
-        split = image.split or split_listed_for(own) or splits.get(image.stem)
-        pairs.append(Pair(image.path, own, split, image.place, image.stem, legend))
+        split = image.folder.split or find_listed_split(own) or splits.get(image.stem)
+        legend = legends.find(own[0].path if own else image.path)
+        pairs.append(pair := Pair(image.path, own, split, image.folder.place, image.stem, legend))
+        if do_overlap(own):
+            line = f"{image.path} has labels in {own[0].path} and {own[1].path}; keep one"
+            findings.add_problem(UNPAIRED, line)
+            pair.left_out = PROBLEM + line
+        elif not (own or has_test_masks) and "imagests/" in fold(image.path):
+            pair.left_out = NNUNET_TEST_SCAN
+        elif not own:
+            pair.left_out = refusal
     return sorted(pairs, key=lambda pair: pair.image)
 
 
-def _found_masks(
-    root: Path,
-    files: dict[Kind, list[str]],
-    images: list[Entry],
-    masks: list[Entry],
-    findings: Findings,
-) -> tuple[dict[str, list[MaskFile]], list[Entry], list[Entry]]:
-    """Each scan's masks by its path, and the scans and masks that are left.
+def _pair_by_precedence(
+    root: Path, files: Inventory, images: list[Entry], masks: list[Entry], findings: Findings
+) -> Pairing:
+    best = Pairing({}, images, [])
+    for kind in PRECEDENCE:
+        paths = set(files[kind])
+        own = [mask for mask in masks if mask.path in paths]
+        referring = [p for each in REFERRING for p in files[each]] if kind is Kind.LABELME else []
+        if not best.images:
+            unread = (*(mask.path for mask in own), *referring)
+            findings.unused_files |= dict.fromkeys(unread, OUTRANKED)
+            continue
+        found, _, lone = pair_by_names(images, own, findings)
+        if referring:
+            for image, labels in pair_by_reference(root, files, images, findings).items():
+                found[image] = [*found.get(image, ()), *labels]
+        for image in found.keys() & best.found.keys():
+            leave_labels_out(found.pop(image), OUTRANKED, findings)
+        left = [e for e in best.images if e.path not in found]
+        left = [e for e in left if e.path not in findings.unused_files]
+        best = Pairing(best.found | found, left, [*best.masks, *lone])
+    return best
 
-    A mask goes before other labels of its scan, since teams keep the files that they converted.
-    """
-    labelme = set(files[Kind.LABELME])
-    plain, shapes = ([m for m in masks if (m.path in labelme) == each] for each in (False, True))
-    found, left, plain = pair_by_names(images, plain, findings)
-    others: dict[str, list[MaskFile]] = {}
-    if left:
-        others, _, shapes = pair_by_names(images, shapes, findings)
-        for image, own in masks_by_reference(root, files, images, findings).items():
-            others[image] = [*others.get(image, ()), *own]
-    if both := len(found.keys() & others.keys()):
-        findings.notes[LEFT_OUT].append(f"the other labels of scans that have a mask: {both}")
-    lone_masks = [*plain, *(shapes if left else ())]
-    return others | found, [image for image in left if image.path not in others], lone_masks
 
-
-def _entries(root: Path, paths: list[str]) -> list[Entry]:
+def _read_entries(root: Path, paths: list[str]) -> list[Entry]:
     # A folder that holds everything says nothing of what is a mask, whatever it is called.
-    folders = [posixpath.dirname(path) for path in paths if "/" in path]
-    if not folders or not all(is_stray(root / path) for path in paths if "/" not in path):
-        folders.append("")
-    shared = len(PurePosixPath(posixpath.commonpath(folders)).parts)
-    entries = [entry_of(path, shared) for path in paths]
+    parents = [posixpath.dirname(path) for path in paths if "/" in path]
+    if not parents or not all(is_stray(root / path) for path in paths if "/" not in path):
+        parents.append("")
+    folders = read_folders(paths, len(PurePosixPath(posixpath.commonpath(parents)).parts))
+    entries = [read_entry(path, folders[posixpath.dirname(path)]) for path in paths]
     # Where folders tell masks from scans, a scan may be called seg_1.
-    if any(entry.folder_holds == "masks" for entry in entries):
+    if any(entry.folder.role == "masks" for entry in entries):
         entries = [
-            e._replace(is_mask=says_it_is_a_label(e.path)) if e.folder_holds == "scans" else e
+            e._replace(is_mask=is_a_label_by_suffix(e.path)) if e.folder.role == "scans" else e
             for e in entries
         ]
     # Beside a picture of its name, a NIfTI or NRRD file is that picture's labels.
-    pictures = {_whole_stem(e) for e in entries if not (e.is_mask or _holds_voxels(e))}
+    if not any(map(_holds_voxels, entries)):
+        return entries
+    pictures = {_keep_whole_stem(e) for e in entries if not (e.is_mask or _holds_voxels(e))}
     return [
-        e._replace(is_mask=True) if _holds_voxels(e) and _whole_stem(e) in pictures else e
+        e._replace(is_mask=True) if _holds_voxels(e) and _keep_whole_stem(e) in pictures else e
         for e in entries
     ]
 
 
 def _holds_voxels(entry: Entry) -> bool:
-    return folded(entry.path).endswith(VOXELS)
+    return entry.path.lower().endswith(VOXELS)
 
 
-def _whole_stem(entry: Entry) -> str:
-    return drop_extension(PurePosixPath(folded(entry.path)))
+def _keep_whole_stem(entry: Entry) -> str:
+    return drop_extension(PurePosixPath(fold(entry.path)))
 
 
-def _voc_splits(root: Path, documents: list[str]) -> dict[str, SplitName]:
-    """By stem. A scan in trainval.txt may be in train.txt or val.txt too, which say more."""
-    lists = {
+def _find_voc_split_lists(documents: list[str]) -> dict[str, SplitName]:
+    return {
         path: split
         for path in documents
-        if (named := VOC_SPLIT_LIST.fullmatch(folded(path)))
-        and (split := SPLIT_WORDS.get(named[2]))
+        if (named := VOC_SPLIT_LIST.fullmatch(fold(path))) and (split := SPLIT_WORDS.get(named[2]))
     }
+
+
+def _read_voc_splits(root: Path, lists: dict[str, SplitName]) -> dict[str, SplitName]:
+    """Gives each stem's split. train.txt and val.txt say more than trainval.txt, so they win."""
     return {
-        posixpath.basename(folded(line.strip())): lists[path]
+        posixpath.basename(fold(line.strip())): lists[path]
         for path in sorted(lists, key=lambda path: lists[path] != "trainval")
         for line in (root / path).read_text("utf-8-sig", "replace").splitlines()
     }

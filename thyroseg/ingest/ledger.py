@@ -24,11 +24,12 @@ class Place(NamedTuple):
 
 
 TEST, TRAIN_ONLY = Place("test", None), Place("trainval", None)
-PLACES = {str(p): p for p in (TEST, TRAIN_ONLY, *(Place("trainval", n) for n in range(FOLDS)))}
+FOLD_PLACES = [Place("trainval", fold) for fold in range(FOLDS)]
+PLACES = {str(place): place for place in (TEST, TRAIN_ONLY, *FOLD_PLACES)}
 
 
 def read_ledger() -> dict[str, Place]:
-    """Empty outside a project."""
+    """Gives each listed picture's place, and nothing outside a project."""
     file = workspace() / SPLITS
     lines = file.read_text("utf-8-sig", "replace").splitlines() if file.exists() else []
     ledger: dict[str, Place] = {}
@@ -44,7 +45,7 @@ def read_ledger() -> dict[str, Place]:
 
 
 def add_to_ledger(places: dict[str, Place]) -> None:
-    """A scan that has left the folder stays listed, since it may come back."""
+    """Lists new pictures. One that has left the folder stays listed, since it may come back."""
     ledger = read_ledger()
     if places.keys() - ledger.keys():
         lines = [f"{scan},{place}" for scan, place in sorted((places | ledger).items())]

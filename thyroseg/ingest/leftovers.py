@@ -5,30 +5,31 @@ from collections import Counter, defaultdict
 from pathlib import Path, PurePosixPath
 
 from thyroseg.common.errors import UserError
-from thyroseg.ingest.findings import FORMATS, LEFT_OUT, UNPAIRED, Findings
-from thyroseg.ingest.names import MASK_AFFIX, Entry, folded
+from thyroseg.ingest.findings import FORMATS, PROBLEM, UNPAIRED, Findings
+from thyroseg.ingest.formats.region import fold
+from thyroseg.ingest.names import MASK_AFFIX, SHAPES_SUFFIX, Entry
 from thyroseg.scans.frame import NotAScan, UnreadableScan
 from thyroseg.scans.listing import EXTENSIONS
 from thyroseg.scans.reading import OTHER_FORMAT, read_frames
 
-LABEL_FORMATS = "picture masks, NIfTI, NRRD, DICOM SEG, COCO, LabelMe's JSON or CVAT's XML"
+LABEL_FORMATS = "picture masks, NIfTI, NRRD, DICOM SEG, COCO, LabelMe, CVAT, VOC or YOLO"
 
 
-def require_some_masks(root: Path, images: list[Entry], documents: list[str]) -> None:
-    """For a folder in which none was found."""
+def refuse_for_lack_of_labels(root: Path, images: list[Entry], documents: list[str]) -> None:
+    """Refuses a folder without labels, and names any files that may be meant as them."""
     paths = [*(image.path for image in images), *documents]
-    stems = Counter(map(_bare_stem, paths))
-    others = [p for p in paths if _suffix(p) not in ("", *EXTENSIONS)]
+    stems = Counter(map(_take_bare_stem, paths))
+    others = [p for p in paths if _take_suffix(p) not in ("", *EXTENSIONS)]
     # Labels are a file for each scan, or one list of them all.
-    likely = [p for p in others if stems[_bare_stem(p)] > 1] or [
-        p for p in others if _suffix(p) in (".json", ".xml")
+    likely = [p for p in others if stems[_take_bare_stem(p)] > 1] or [
+        p for p in others if _take_suffix(p) in (".json", ".xml")
     ]
     if likely:
-        suffix, count = Counter(map(_suffix, likely)).most_common(1)[0]
-        example = next(path for path in likely if _suffix(path) == suffix)
+        suffix, count = Counter(map(_take_suffix, likely)).most_common(1)[0]
+        example = next(path for path in likely if _take_suffix(path) == suffix)
         raise UserError(
-            f"{root} holds no labels that can be read. If they are in {_files(count, example)}, "
-            f"export them as {LABEL_FORMATS}"
+            f"{root} holds no labels that can be read. If they are in "
+            f"{_name_files(count, example)}, export them as {LABEL_FORMATS}"
         )
     raise UserError(
         f"{root} holds no masks: put them in a folder named masks or labels beside the "
@@ -36,48 +37,50 @@ def require_some_masks(root: Path, images: list[Entry], documents: list[str]) ->
     )
 
 
-def unlabelled_scans(
+def explain_leftovers(
     root: Path,
     paired: list[Entry],
     images: list[Entry],
     masks: list[Entry],
-    has_test_masks: bool,
     findings: Findings,
 ) -> list[Entry]:
-    """Those of the `images` that are left which simply lack a mask. It reports all the rest."""
-    causes = {entry: _why_unread(root / entry.path) for entry in (*images, *masks)}
-    stems = Counter(_bare_stem(entry.stem) for entry in causes)
+    """Gives the scans that simply lack a mask, and accounts for all else that found no partner."""
+    causes = {entry: _try_reading(root / entry.path) for entry in (*images, *masks)}
+    stems = Counter(_take_bare_stem(entry.stem) for entry in causes)
     foreign: dict[str, list[Entry]] = defaultdict(list)
     for entry, cause in causes.items():
-        is_needed = entry.is_mask or stems[_bare_stem(entry.stem)] > 1
-        if is_needed and str(cause) == OTHER_FORMAT and _suffix(entry.path) not in EXTENSIONS:
-            foreign[_suffix(entry.path)].append(entry)
+        is_needed = entry.is_mask or stems[_take_bare_stem(entry.stem)] > 1
+        if is_needed and str(cause) == OTHER_FORMAT and _take_suffix(entry.path) not in EXTENSIONS:
+            foreign[_take_suffix(entry.path)].append(entry)
+    explained: dict[str, str] = {}
     for first, *more in foreign.values():
         advice = f"labels as {LABEL_FORMATS}" if first.is_mask else "scans as PNG or DICOM"
-        findings.problems[FORMATS].append(f"{_files(1 + len(more), first.path)}; export {advice}")
-    explained = {_bare_stem(entry.stem) for group in foreign.values() for entry in group}
+        line = f"{_name_files(1 + len(more), first.path)}; export {advice}"
+        findings.add_problem(FORMATS, line)
+        explained |= {_take_bare_stem(entry.stem): PROBLEM + line for entry in (first, *more)}
+
     by_stem, unlabelled = {entry.stem: entry.path for entry in paired}, []
-    for entry in (each for each in causes if _bare_stem(each.stem) not in explained):
-        if not entry.is_mask and "imagests/" in folded(entry.path) and not has_test_masks:
-            findings.notes[LEFT_OUT].append(f"{entry.path}: nnU-Net test scan without a label")
-        elif not entry.is_mask and isinstance(causes[entry], NotAScan):
-            findings.notes[LEFT_OUT].append(f"{entry.path}: {causes[entry]}")
-        elif (second := _second_of_a_pair(entry, by_stem)) or entry.is_mask:
-            findings.problems[UNPAIRED].append(f"{entry.path} {second or 'has no scan'}")
+    for entry, cause in causes.items():
+        if problem := explained.get(_take_bare_stem(entry.stem)):
+            findings.unused_files[entry.path] = problem
+        elif not entry.is_mask and isinstance(cause, NotAScan):
+            findings.unused_files[entry.path] = str(cause)
+        elif (second := _explain_second(entry, by_stem)) or entry.is_mask:
+            findings.add_problem(UNPAIRED, f"{entry.path} {second or 'has no scan'}", entry.path)
         else:
             unlabelled.append(entry)
     return unlabelled
 
 
 def is_stray(file: Path) -> bool:
-    """Such as a disc's AUTORUN.INF."""
-    is_named_as_ours = _suffix(file.name) in (".json", *EXTENSIONS)
-    return not is_named_as_ours and isinstance(_why_unread(file), NotAScan)
+    """Tells whether a file is no scan at all, such as a disc's AUTORUN.INF."""
+    is_named_as_ours = _take_suffix(file.name) in (".json", ".xml", ".txt", *EXTENSIONS)
+    return not is_named_as_ours and isinstance(_try_reading(file), NotAScan)
 
 
-def _why_unread(file: Path) -> Exception | None:
-    """An export holds reports, viewers and other modalities, of which none needs a mask."""
-    if not file.is_file() or file.suffix.lower() == ".json":
+def _try_reading(file: Path) -> Exception | None:
+    """Gives why a file cannot be read. An export holds reports, viewers and other modalities."""
+    if not file.is_file() or SHAPES_SUFFIX.search(file.name.lower()):
         return None
     try:
         with file.open("rb") as opened:
@@ -87,29 +90,29 @@ def _why_unread(file: Path) -> Exception | None:
     return None
 
 
-def _second_of_a_pair(entry: Entry, paired: dict[str, str]) -> str | None:
+def _explain_second(entry: Entry, paired: dict[str, str]) -> str | None:
     stem, _, number = entry.stem.rpartition("_")
     bare = MASK_AFFIX.sub("", stem)
     if not number.isdigit() or bare not in paired:
         return None
     if entry.is_mask or bare != stem:
         return f"is a second mask of {paired[bare]}; keep one, with all of its nodules"
-    if re.search(r"images(tr|ts)/", folded(entry.path)):
+    if re.search(r"images(tr|ts)/", fold(entry.path)):
         return f"is a second channel of {paired[bare]}; keep only the B-mode picture, as _0000"
     return None
 
 
-def _suffix(path: str) -> str:
-    """Empty where the name ends in a number, as a DICOM UID does."""
-    suffix = PurePosixPath(folded(path).removesuffix(".gz")).suffix
+def _take_suffix(path: str) -> str:
+    """Gives a name's ending, or nothing where it ends in a number, as a DICOM UID does."""
+    suffix = PurePosixPath(fold(path).removesuffix(".gz")).suffix
     return "" if suffix[1:].isdigit() else suffix
 
 
-def _bare_stem(path: str) -> str:
-    """What a scan and its labels have in common, whatever their formats."""
-    name = PurePosixPath(folded(path).removesuffix(".gz")).name
-    return MASK_AFFIX.sub("", name.removesuffix(_suffix(name)))
+def _take_bare_stem(path: str) -> str:
+    """Gives what a scan's name and its labels' have in common, whatever their formats."""
+    name = PurePosixPath(fold(path).removesuffix(".gz")).name
+    return MASK_AFFIX.sub("", name.removesuffix(_take_suffix(name)))
 
 
-def _files(count: int, example: str) -> str:
-    return f"the {count} {_suffix(example)} files such as {example}" if count > 1 else example
+def _name_files(count: int, example: str) -> str:
+    return f"the {count} {_take_suffix(example)} files such as {example}" if count > 1 else example

@@ -1,99 +1,123 @@
 """Pairs scans with label files that name them inside: COCO, CVAT's XML and DICOM SEG."""
 
-import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path, PurePosixPath
 
 from thyroseg.common.threads import in_threads
-from thyroseg.ingest.findings import UNPAIRED, UNREADABLE, Findings
+from thyroseg.ingest.findings import PROBLEM, UNPAIRED, UNREADABLE, Findings
 from thyroseg.ingest.formats.coco import read_coco
 from thyroseg.ingest.formats.cvat import read_cvat
 from thyroseg.ingest.formats.listed import Picture
-from thyroseg.ingest.formats.region import damage_as_one_error
-from thyroseg.ingest.inventory import Kind
-from thyroseg.ingest.names import FRAME_SUFFIX, SPLIT_WORDS, Entry, SplitName, folded
-from thyroseg.ingest.pair import MaskFile
+from thyroseg.ingest.formats.region import damage_as_one_error, fold
+from thyroseg.ingest.inventory import PICTURE, Inventory, Kind
+from thyroseg.ingest.names import FRAME_SUFFIX, SPLIT_WORDS, Entry, SplitName, count_shared
+from thyroseg.ingest.pairs import LabelFile, leave_labels_out
 from thyroseg.scans.frame import UnreadableScan
 from thyroseg.scans.listing import drop_extension
 
 READERS = {Kind.COCO: read_coco, Kind.CVAT: read_cvat}
+REFERRING = (*READERS, Kind.DICOM_SEG)
 
 
-def masks_by_reference(
-    root: Path, files: dict[Kind, list[str]], scans: list[Entry], findings: Findings
-) -> dict[str, list[MaskFile]]:
-    """By each scan's path."""
-    masks: dict[str, list[MaskFile]] = defaultdict(list)
+def pair_by_reference(
+    root: Path, files: Inventory, scans: list[Entry], findings: Findings
+) -> dict[str, list[LabelFile]]:
+    """Gives the labels that these files hold for each scan, by the scan's path."""
+    masks: dict[str, list[LabelFile]] = defaultdict(list)
     by_stem: dict[str, list[Entry]] = defaultdict(list)
     for scan in scans:
-        by_stem[_parts(scan.path)[-1]].append(scan)
-    by_instance = _by_instance(root, scans) if files[Kind.DICOM_SEG] else {}
-    for kind in (*READERS, Kind.DICOM_SEG):
+        by_stem[_split_path(scan.path)[-1]].append(scan)
+    by_instance = _index_by_instance(root, scans) if files[Kind.DICOM_SEG] else {}
+    for kind in REFERRING:
         for path in files[kind]:
             try:
                 with damage_as_one_error():
                     if kind in READERS:
-                        found = list(_listed_in(root, path, kind, by_stem, findings))
+                        found = list(_pair_listed(root, path, kind, by_stem, findings))
                     else:
-                        found = list(_segmented_in(root, path, by_instance, findings))
+                        found = list(_pair_segmented(root, path, by_instance, findings))
             except UnreadableScan as cause:
-                findings.problems[UNREADABLE].append(f"{path}: {cause}")
+                findings.add_problem(UNREADABLE, f"{path}: {cause}", path)
                 continue
+            if not found:
+                findings.unused_files.setdefault(path, "it labels no scan in the folder")
             for image, mask in found:
                 masks[image].append(mask)
     return masks
 
 
-def split_listed_for(masks: tuple[MaskFile, ...]) -> SplitName | None:
+def find_listed_split(masks: tuple[LabelFile, ...]) -> SplitName | None:
+    """Gives the split that a COCO file's name or a CVAT subset gives the scan."""
     subsets = (mask.entry[1].subset for mask in masks if mask.entry)
-    return SPLIT_WORDS.get(folded(next(subsets, "")))
+    return SPLIT_WORDS.get(fold(next(subsets, "")))
 
 
-def _listed_in(
+def _pair_listed(
     root: Path, path: str, kind: Kind, by_stem: dict[str, list[Entry]], findings: Findings
-) -> Iterator[tuple[str, MaskFile]]:
+) -> Iterator[tuple[str, LabelFile]]:
     listed, absent = READERS[kind](root / path), []
+    for cause, count in (
+        ("it is a tag of a whole picture", listed.tags),
+        ("its picture is not listed in its file", listed.count_orphans()),
+    ):
+        if count:
+            findings.unused_annotations[path, cause] += count
+    videos = cache(lambda: _find_videos_near(path, by_stem))
     for picture in listed.pictures:
-        tries = ((_best_named(name, picture, path, by_stem), at) for name, at in _names_of(picture))
-        scans, frame = next((each for each in tries if each[0]), ([], None))
-        if not scans:
-            absent.append(picture.name)
-            continue
-        if len(scans) > 1:
-            cause = f"could be {scans[0].path} or {scans[1].path}"
-            findings.problems[UNPAIRED].append(f"{path} lists {picture.name}, which {cause}")
-        yield scans[0].path, MaskFile(frame, path, (listed, picture))
-    if absent:
-        more = f" and {len(absent) - 1} more" if len(absent) > 1 else ""
-        findings.problems[UNPAIRED].append(
-            f"{path} lists scans that are not here: {absent[0]}{more}"
+        tries = (
+            (_match_name(name, picture, path, by_stem) if name else videos(), frame)
+            for name, frame in _list_names(picture)
         )
+        scans, frame = next((each for each in tries if each[0]), ([], None))
+        label = LabelFile(frame, path, (listed, picture))
+        if len(scans) > 1:
+            name = picture.name if not frame else (picture.clip or ("",))[0] or "one video"
+            line = f"{path} lists {name}, which could be {scans[0].path} or {scans[1].path}"
+            if line not in findings.problems[UNPAIRED][-1:]:
+                findings.add_problem(UNPAIRED, line)
+        if scans:
+            yield scans[0].path, label
+        else:
+            absent.append((picture.clip and picture.clip[0]) or picture.name)
+            leave_labels_out([label], f"{PROBLEM}its scan is not in the folder", findings)
+    if absent:
+        more = f" and {len(set(absent)) - 1} more" if len(set(absent)) > 1 else ""
+        findings.add_problem(UNPAIRED, f"{path} lists scans that are not here: {absent[0]}{more}")
 
 
-def _names_of(picture: Picture) -> Iterator[tuple[str, int | None]]:
-    """Each file that it may stand for, with the frame in that file."""
+def _find_videos_near(listing: str, by_stem: dict[str, list[Entry]]) -> list[Entry]:
+    """Gives the scans that a CVAT job, which names no video, may be of: those closest to it."""
+    scans = [e for own in by_stem.values() for e in own if not PICTURE.fullmatch(fold(e.path))]
+    depths = [count_shared(_split_path(e.path), _split_path(listing)) for e in scans]
+    deepest = max(depths, default=0)
+    return [scan for scan, depth in zip(scans, depths, strict=True) if depth == deepest]
+
+
+def _list_names(picture: Picture) -> Iterator[tuple[str, int | None]]:
+    """Yields each file that a picture may stand for, with the frame in that file."""
     yield picture.name, None
     if picture.clip:
         yield picture.clip
-    if numbered := FRAME_SUFFIX.search(stem := _parts(picture.name)[-1]):
+    if numbered := FRAME_SUFFIX.search(stem := _split_path(picture.name)[-1]):
         yield stem[: numbered.start()], int(numbered[1])
 
 
-def _best_named(
+def _match_name(
     name: str, picture: Picture, listing: str, by_stem: dict[str, list[Entry]]
 ) -> list[Entry]:
-    """A list names a scan from some folder of the machine that it was made on."""
-    parts, split = _parts(name), SPLIT_WORDS.get(folded(picture.subset))
+    """Finds the scans that best fit a name from some folder of another machine."""
+    parts, split = _split_path(name), SPLIT_WORDS.get(fold(picture.subset))
 
     def closeness(scan: Entry) -> tuple[int, bool, bool, int]:
-        own = _parts(scan.path)
+        own = _split_path(scan.path)
         return (
-            len(posixpath.commonprefix([own[::-1], parts[::-1]])),
-            folded(scan.path).endswith(folded(PurePosixPath(name).suffix)),
-            split is not None and scan.split == split,
-            len(posixpath.commonprefix([own, _parts(listing)])),
+            count_shared(own[::-1], parts[::-1]),
+            fold(scan.path).endswith(fold(PurePosixPath(name).suffix)),
+            split is not None and scan.folder.split == split,
+            count_shared(own, _split_path(listing)),
         )
 
     ranks = {scan: closeness(scan) for scan in by_stem.get(parts[-1], ())}
@@ -101,16 +125,16 @@ def _best_named(
     return [scan for scan, rank in ranks.items() if rank == best]
 
 
-def _parts(path: str) -> list[str]:
-    return drop_extension(PurePosixPath(folded(path).replace("\\", "/"))).split("/")
+def _split_path(path: str) -> list[str]:
+    return drop_extension(PurePosixPath(fold(path).replace("\\", "/"))).split("/")
 
 
-def _by_instance(root: Path, scans: list[Entry]) -> dict[str, list[str]]:
-    from thyroseg.ingest.formats.dicom_seg import instance_of
+def _index_by_instance(root: Path, scans: list[Entry]) -> dict[str, list[str]]:
+    from thyroseg.ingest.formats.dicom_seg import read_instance_uid
 
     def instance(scan: Entry) -> str:
         with suppress(Exception):  # Not DICOM, or damaged, which reading it will say.
-            return instance_of(root / scan.path) if (root / scan.path).is_file() else ""
+            return read_instance_uid(root / scan.path) if (root / scan.path).is_file() else ""
         return ""
 
     found = defaultdict(list)
@@ -119,16 +143,16 @@ def _by_instance(root: Path, scans: list[Entry]) -> dict[str, list[str]]:
     return found
 
 
-def _segmented_in(
+def _pair_segmented(
     root: Path, path: str, by_instance: dict[str, list[str]], findings: Findings
-) -> Iterator[tuple[str, MaskFile]]:
-    from thyroseg.ingest.formats.dicom_seg import instances_labelled_by
+) -> Iterator[tuple[str, LabelFile]]:
+    from thyroseg.ingest.formats.dicom_seg import list_labelled_instances
 
-    instances = instances_labelled_by(root / path)
+    instances = list_labelled_instances(root / path)
     if not instances <= by_instance.keys():
-        findings.problems[UNPAIRED].append(f"{path} refers to a picture that no file here holds")
+        findings.add_problem(UNPAIRED, f"{path} refers to a picture that no file here holds", path)
     for instance in sorted(instances & by_instance.keys()):
         first, *others = by_instance[instance]
         if others:
-            findings.problems[UNPAIRED].append(f"{first} and {others[0]} share a SOPInstanceUID")
-        yield first, MaskFile(None, path, is_dicom_seg=True)
+            findings.add_problem(UNPAIRED, f"{first} and {others[0]} share a SOPInstanceUID")
+        yield first, LabelFile(None, path, is_dicom_seg=True)

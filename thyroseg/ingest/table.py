@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import defaultdict
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from itertools import islice, zip_longest
 from pathlib import Path, PurePosixPath
 from typing import Literal, NamedTuple
@@ -12,22 +12,29 @@ from typing import Literal, NamedTuple
 from thyroseg.common.errors import UserError
 from thyroseg.ingest.columns import (
     SPLITS,
-    column_places,
     could_be_patients,
-    header_place,
+    find_columns,
+    find_header,
+    find_named,
     holds_splits,
     names_patients,
 )
-from thyroseg.ingest.findings import LEFT_OUT, TABLE, UNPAIRED, Findings
-from thyroseg.ingest.names import SplitName, folded
-from thyroseg.ingest.pair import Pair
+from thyroseg.ingest.findings import TABLE, Findings
+from thyroseg.ingest.formats.region import fold
+from thyroseg.ingest.inventory import Inventory, Kind
+from thyroseg.ingest.names import SplitName
+from thyroseg.ingest.pairs import Pair
 from thyroseg.scans.identity import hash_patient, names_nobody, undo_number_format
-from thyroseg.scans.listing import drop_extension, is_output, list_files
+from thyroseg.scans.listing import drop_extension, is_output
 
 ROUNDED = re.compile(r"\d([.,]\d+)?e\+\d+")
 HEADER_WITHIN_LINES = 20
 SEPARATORS = ",;\t|"
 TABLE_SUFFIXES = (".csv", ".tsv")
+TABLE_NAME = re.compile(r".*\.[ct]sv|(.*/)?patients(\.\w+)?")
+Line = tuple[int, list[str]]
+Rows = list[tuple[int, dict[str, str]]]
+"""Each has its number in the file first."""
 
 
 class Listing(NamedTuple):
@@ -36,24 +43,30 @@ class Listing(NamedTuple):
     split: SplitName | Literal["skip"] | None
 
 
-def read_listings(root: Path, pairs: list[Pair], findings: Findings) -> dict[str, Listing]:
-    """By each scan's path. Empty without a table."""
-    by_alias = _aliases(root, pairs)
+def read_listings(
+    root: Path, files: Inventory, pairs: list[Pair], expected: list[Pair], findings: Findings
+) -> dict[str, Listing]:
+    """Gives what the table says of each scan's path. It must list the `expected` scans."""
+    paths = [*files[Kind.DOCUMENT], *files[Kind.BY_NAME]]
+    paths = [path for path in paths if TABLE_NAME.fullmatch(fold(path)) and (root / path).is_file()]
+    if not paths:
+        return {}
+    by_alias = _list_aliases(root, pairs)
     try:
-        table = _find_table(root, by_alias)
+        table = _find_table(root, paths, by_alias)
     except UserError as error:
-        findings.problems[TABLE].append(str(error))
+        findings.add_problem(TABLE, str(error))
         return {}
     if table is None:
         return {}
     name, rows = table
+    findings.unused_files.pop(name, None)
     problems, unmatched = [], 0
     listings: dict[str, Listing] = {}
     for line, row in rows:
-        wanted = _as_path(row["file"])
-        images = by_alias.get(wanted) or by_alias.get(undo_number_format(wanted), [])
+        images = _find_scans(row["file"], by_alias)
         unmatched += not images
-        if cause := _fault(row, images):
+        if cause := _find_fault(row, images):
             problems.append(f"{name}, line {line}: {cause}")
         patient = hash_patient(row["patient"]) if "patient" in row else None
         listing = Listing(patient, SPLITS.get(row.get("split", "")))
@@ -62,7 +75,7 @@ def read_listings(root: Path, pairs: list[Pair], findings: Findings) -> dict[str
                 problems.append(f"{name}, line {line}: an earlier line says otherwise of {image}")
     # A table that only lists what to leave out says nothing of the rest.
     if not rows or any(row.get("split") != "skip" for _, row in rows):
-        absent = [pair for pair in pairs if pair.masks and pair.image not in listings]
+        absent = [pair for pair in expected if pair.image not in listings]
         problems += [f"{pair.image} is not in {name}" for pair in absent]
     if problems:
         findings.problems[TABLE] += problems
@@ -71,23 +84,33 @@ def read_listings(root: Path, pairs: list[Pair], findings: Findings) -> dict[str
     return listings
 
 
-def without_skipped(
-    pairs: list[Pair], listings: dict[str, Listing], findings: Findings
-) -> list[Pair]:
-    """Any other scan without a mask is a problem."""
-    skipped = {image for image, listing in listings.items() if listing.split == "skip"}
-    if skipped:
-        findings.notes[LEFT_OUT].append(f"scans that the table marks skip: {len(skipped)}")
-    wanted = [pair for pair in pairs if pair.image not in skipped]
-    if unlabelled := [f"{pair.image} has no mask" for pair in wanted if not pair.masks]:
-        findings.problems[UNPAIRED] += unlabelled
-        findings.notes[UNPAIRED].append(
-            "to leave a scan out, give it the split skip in patients.csv"
-        )
-    return [pair for pair in wanted if pair.masks]
+def read_column(root: Path, paths: list[str], pairs: list[Pair], name: str) -> dict[str, str]:
+    """Gives each scan's cell under that heading, in whichever of the folder's tables has it."""
+    by_alias, cells, headings = _list_aliases(root, pairs), dict[str, str](), []
+    for path in (each for each in paths if fold(each).endswith(TABLE_SUFFIXES)):
+        header, lines = _read_lines(root / path, path, str) or ([], [])
+        headings += header
+        folded = list(map(fold, header))
+        if fold(name) not in folded:
+            continue
+        for number, line in lines:
+            row = dict(enumerate(line))
+            file, cell = row.get(find_named(folded, "file")[0]), row.get(folded.index(fold(name)))
+            for image in _find_scans(fold(file or ""), by_alias):
+                if cell and cells.setdefault(image, cell) != cell:
+                    raise UserError(f"{path}, line {number}: {image} already has another {name}")
+    if not cells:
+        known = f"; the tables have {', '.join(headings)}" if headings else ""
+        raise UserError(f"no table in {root} gives its files a {name}{known}")
+    return cells
 
 
-def _fault(row: dict[str, str], images: list[str]) -> str | None:
+def _find_scans(cell: str, by_alias: dict[str, list[str]]) -> list[str]:
+    wanted = _normalise_path(cell)
+    return by_alias.get(wanted) or by_alias.get(undo_number_format(wanted), [])
+
+
+def _find_fault(row: dict[str, str], images: list[str]) -> str | None:
     if len(images) > 1:
         return f"{row['file']} could be {images[0]} or {images[1]}; give its folder too"
     if not images or row.get("split") == "skip":
@@ -101,21 +124,14 @@ def _fault(row: dict[str, str], images: list[str]) -> str | None:
     return None
 
 
-def _find_table(root: Path, scans: Container[str]) -> tuple[str, list[tuple[int, dict]]] | None:
-    files = [
-        file
-        for file in list_files(root)
-        if (folded(file.stem) == "patients" or folded(file.suffix) in TABLE_SUFFIXES)
-        and file.is_file()
-    ]
-    named = [file for file in files if folded(file.stem) == "patients"]
-    candidates = [file for file in named or files if folded(file.suffix) in TABLE_SUFFIXES]
+def _find_table(root: Path, paths: list[str], scans: Container[str]) -> tuple[str, Rows] | None:
+    named = [path for path in paths if fold(PurePosixPath(path).stem) == "patients"]
+    candidates = [path for path in named or paths if fold(path).endswith(TABLE_SUFFIXES)]
     if named and not candidates:
-        raise UserError(f"{named[0].name} cannot be read; save it as CSV UTF-8, named patients.csv")
+        raise UserError(f"{named[0]} cannot be read; save it as CSV UTF-8, named patients.csv")
     tables = []
-    for file in candidates:
-        name = file.relative_to(root).as_posix()
-        if not is_output(file) and (rows := _read(file, name, scans)) is not None:
+    for name in candidates:
+        if not is_output(root / name) and (rows := _read(root / name, name, scans)) is not None:
             tables.append((name, rows))
         elif named:
             raise UserError(f"{name} has no header line with the columns file and patient")
@@ -124,31 +140,37 @@ def _find_table(root: Path, scans: Container[str]) -> tuple[str, list[tuple[int,
     return tables[0] if tables else None
 
 
-def _read(file: Path, name: str, scans: Container[str]) -> list[tuple[int, dict[str, str]]] | None:
-    """The separator is the one under which a header appears. None for a table of other things."""
-    try:
-        text = file.read_text(encoding="utf-8-sig")
-        for separator in SEPARATORS:
-            lines = _lines(text, separator)
-            top = list(islice(lines, HEADER_WITHIN_LINES))
-            if (place := header_place([cells for _, cells in top])) is not None:
-                return _rows(name, top[place][1], [*top[place + 1 :], *lines])
-        for separator in SEPARATORS:
-            if _lists_patients_unnamed([cells for _, cells in _lines(text, separator)], scans):
-                raise UserError(f"{name} has no header line with the columns file and patient")
-    except UnicodeDecodeError:
-        raise UserError(f"{name} is not UTF-8; save it as CSV UTF-8") from None
-    except csv.Error as error:
-        raise UserError(f"{name} is not valid CSV: {error}") from None
+def _read(file: Path, name: str, scans: Container[str]) -> Rows | None:
+    """Reads the columns of the file, the patient and the split. Any other table gives None."""
+    if found := _read_lines(file, name, fold):
+        return _keep_known_columns(name, *found)
+    for separator in SEPARATORS:
+        lines = _split_lines(file.read_text("utf-8-sig"), name, separator, fold)
+        if _lists_patients_unnamed([cells for _, cells in lines], scans):
+            raise UserError(f"{name} has no header line with the columns file and patient")
     return None
 
 
-def _rows(
-    name: str, header: list[str], lines: list[tuple[int, list[str]]]
-) -> list[tuple[int, dict[str, str]]] | None:
+def _read_lines(
+    file: Path, name: str, spell: Callable[[str], str]
+) -> tuple[list[str], list[Line]] | None:
+    """Gives the header and the lines after it, by the separator under which a header appears."""
+    try:
+        text = file.read_text("utf-8-sig")
+    except UnicodeDecodeError:
+        raise UserError(f"{name} is not UTF-8; save it as CSV UTF-8") from None
+    for separator in SEPARATORS:
+        lines = _split_lines(text, name, separator, spell)
+        top = list(islice(lines, HEADER_WITHIN_LINES))
+        if (place := find_header([list(map(fold, cells)) for _, cells in top])) is not None:
+            return top[place][1], [*top[place + 1 :], *lines]
+    return None
+
+
+def _keep_known_columns(name: str, header: list[str], lines: list[Line]) -> Rows | None:
     width = len(header)
     rows = [(cells + [""] * width)[:width] for _, cells in lines]
-    places = column_places(name, header, rows)
+    places = find_columns(name, header, rows)
     if len(places) < 2:
         return None
     if overfull := [line for line, cells in lines if any(cells[width:])]:
@@ -160,13 +182,14 @@ def _rows(
 
 
 def _lists_patients_unnamed(rows: list[list[str]], scans: Container[str]) -> bool:
-    """One column names the scans, under no header or an unknown one, and another their patients."""
+    """Tells whether one column names the scans, under no known header, and another patients."""
     columns = [list(column) for column in zip_longest(*rows, fillvalue="")]
     # A bare number may be a row's own, or a patient's.
     of_scans = [
         column
         for column in columns
-        if sum(_as_path(cell) in scans and not cell.isdigit() for cell in column) > len(rows) / 2
+        if sum(_normalise_path(cell) in scans and not cell.isdigit() for cell in column)
+        > len(rows) / 2
     ]
     others = [column for column in columns if column not in of_scans]
     return bool(of_scans) and any(
@@ -175,25 +198,30 @@ def _lists_patients_unnamed(rows: list[list[str]], scans: Container[str]) -> boo
     )
 
 
-def _as_path(cell: str) -> str:
+def _normalise_path(cell: str) -> str:
     return cell.replace("\\", "/").removeprefix("./")
 
 
-def _lines(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+def _split_lines(
+    text: str, name: str, separator: str, spell: Callable[[str], str]
+) -> Iterator[Line]:
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    for cells in reader:
-        if any(cell.strip() for cell in cells):
-            yield reader.line_num, [folded(cell.strip()) for cell in cells]
+    try:
+        for cells in reader:
+            if any(cell.strip() for cell in cells):
+                yield reader.line_num, [spell(cell.strip()) for cell in cells]
+    except csv.Error as error:
+        raise UserError(f"{name} is not valid CSV: {error}") from None
 
 
-def _aliases(root: Path, pairs: list[Pair]) -> dict[str, list[str]]:
-    """A line may give a scan's whole path or any end of it, with or without the extension."""
+def _list_aliases(root: Path, pairs: list[Pair]) -> dict[str, list[str]]:
+    """Lists what a line may call each scan: any end of its path, with or without its suffix."""
     by_alias = defaultdict(list)
     for pair in pairs:
-        parts = folded(pair.image).split("/")
+        parts = fold(pair.image).split("/")
         ends = ["/".join(parts[start:]) for start in range(len(parts))]
         bare = [drop_extension(PurePosixPath(end)) for end in ends]
-        whole = folded((root.absolute() / pair.image).as_posix())
+        whole = fold((root.absolute() / pair.image).as_posix())
         for alias in {whole, *ends, *bare, pair.stem, undo_number_format(pair.stem)}:
             by_alias[alias].append(pair.image)
     return by_alias

@@ -14,6 +14,7 @@ from thyroseg.common.dvc_command import DVC
 from thyroseg.common.errors import UserError, printable
 from thyroseg.common.paths import METRICS, PARAMS, RECORD
 from thyroseg.evaluation.record import RunRecord
+from thyroseg.evaluation.summary import NAMES, choose_headline
 from thyroseg.project.requirements import require_pinned_version
 from thyroseg.project.staleness import stale_causes
 from thyroseg.settings.params import read_params
@@ -73,12 +74,14 @@ def _json_at(commit: str | None, path: Path) -> dict[str, Any]:
 
 
 def _validation_dice(commit: str | None) -> float | None:
-    dice = _json_at(commit, VALIDATION).get("dice")
+    metrics = _json_at(commit, VALIDATION)
+    dice = metrics.get(choose_headline(metrics))
     return dice if isinstance(dice, int | float) and 0 <= dice <= 1 else None
 
 
 class Validation(NamedTuple):
     data: str
+    metric: str
     dices: dict[tuple[str, int, int], float]
     """By scan. TN3K's ids are only numbers, so its size and its mask's tell it too."""
 
@@ -87,10 +90,11 @@ class Validation(NamedTuple):
         try:
             record = RunRecord.model_validate(_json_at(commit, RECORD))
         except ValidationError:
-            return cls("no run record", {})
+            return cls("no run record", "", {})
         data = f"{record.data.dataset} fold {record.settings['train']['fold']}"
         images = record.scores["val"].images
-        return cls(data, {(each.id, each.pixels, each.true_px): each.dice for each in images})
+        metric = NAMES[choose_headline(record.scores["val"].metrics)]
+        return cls(data, metric, {(e.id, e.pixels, e.true_px): e.headline for e in images})
 
 
 def _compare(
@@ -109,10 +113,11 @@ def _compare(
         which = f" on the {len(shared)} scans that both scored"
     change = round(new - old, 5)
     print(
-        f"Validation Dice{which}: {old} to {new} ({change:+.5f}). The tolerance is {tolerance}.\n"
+        f"Validation {now.metric}{which}: {old} to {new} ({change:+.5f}). "
+        f"The tolerance is {tolerance}.\n"
     )
     fell = not change >= -tolerance
-    return [f"validation Dice fell by {-change}, more than {tolerance}"] if fell else []
+    return [f"validation {now.metric} fell by {-change}, more than {tolerance}"] if fell else []
 
 
 def _diff(commit: str) -> str:

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from thyroseg.common.paths import BUNDLES, LOCAL_DATA, PARAMS, PIPELINE, VERSION
 from thyroseg.common.version import __version__
 from thyroseg.common.yaml_files import edit_yaml
 from thyroseg.project.requirements import require_extra
+from thyroseg.settings.fetch import Choices
 
 PACKAGE = Path(__file__).parents[1]
 COPIED = (
@@ -32,8 +34,14 @@ DEMO: dict[str, dict[str, object]] = {
 DEMO_ENCODER = "convnext_atto.d2_in1k"
 
 
-def init_project(folder: Path, demo: bool) -> bool:
-    """Returns whether the first commit was made, which git refuses without a name and an email."""
+def init_project(
+    folder: Path, demo: bool, scans: Path | None = None, choices: Choices | None = None
+) -> bool:
+    """Makes the project, and tells whether git, which needs a name and an email, committed it."""
+    if scans and (demo or not scans.is_dir()):
+        raise UserError(f"--data {scans} should be a folder of scans, and cannot go with --demo")
+    if not scans and choices not in (None, Choices()):
+        raise UserError("--label, --unlabelled and --patient-folder need --data")
     require_extra("train")
     if not shutil.which("git"):
         raise UserError("DVC needs git, which is not on the PATH")
@@ -58,6 +66,8 @@ def init_project(folder: Path, demo: bool) -> bool:
     edit_yaml(folder / PIPELINE, _drop_library_files)
     if demo:
         edit_yaml(folder / PARAMS, _use_phantoms)
+    if scans:
+        edit_yaml(folder / PARAMS, partial(_use_folder, scans, choices or Choices()))
     subprocess.run(["git", "init", "--quiet"], cwd=folder, check=True)
     subprocess.run(["git", "add", "--all"], cwd=folder, check=True)
     subprocess.run(["git", "add", "--force", *PLACEHOLDERS], cwd=folder, check=True)
@@ -76,3 +86,15 @@ def _use_phantoms(params: Any) -> None:
     for section, values in DEMO.items():
         params[section].update(values)
     params["models"]["compact"]["encoder"] = DEMO_ENCODER
+
+
+def _use_folder(scans: Path, choices: Choices, params: Any) -> None:
+    """Writes the path itself, as `-S` takes only plain ASCII without further quotes."""
+    labels = choices.labels or ("auto",)
+    params["data"].update(
+        dataset="folder",
+        path=scans.resolve().as_posix(),
+        label=labels[0] if len(labels) == 1 else list(labels),
+        unlabelled=choices.unlabelled,
+        patient_folder=choices.patient_folder,
+    )

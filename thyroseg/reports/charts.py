@@ -13,6 +13,7 @@ from thyroseg.evaluation.summary import SIZES, by_size
 
 COLOURS = {"train": "#7f7f7f", "val": "#0072b2", "test": "#d55e00"}
 NAMES = {"train": "training", "val": "validation", "test": "test"}
+NEEDS_OUTLINES = "scans with boxes alone give no curve"
 
 
 def draw_charts(record: RunRecord, curves: pd.DataFrame, folder: Path) -> None:
@@ -37,8 +38,11 @@ def learning_curves(record: RunRecord) -> Figure:
     history = pd.DataFrame(epoch.model_dump() for epoch in record.training.epochs)
     for split in ("train", "val"):
         losses.plot(history.epoch, history[f"{split}_loss"], ".-", **_style(split))
-    overlap.plot(history.epoch, history.val_dice, ".-", color=COLOURS["val"], label="Dice")
-    overlap.plot(history.epoch, history.val_iou, ".--", color=COLOURS["val"], label="IoU")
+    by_boxes = record.scores["val"].images[0].by_boxes
+    if not by_boxes:
+        overlap.plot(history.epoch, history.val_dice, ".-", color=COLOURS["val"], label="Dice")
+    label = "box IoU" if by_boxes else "IoU"
+    overlap.plot(history.epoch, history.val_iou, ".--", color=COLOURS["val"], label=label)
     overlap.axvline(record.training.best_epoch, color="black", linewidth=0.8, label="kept")
     for axes, label in ((losses, "loss"), (overlap, "validation, on the model's grid")):
         axes.set(xlabel="epoch", ylabel=label)
@@ -50,6 +54,8 @@ def learning_curves(record: RunRecord) -> Figure:
 def roc_and_precision_recall(record: RunRecord, curves: pd.DataFrame) -> Figure:
     figure, (roc, precision_recall) = _panels(record, 2)
     for split, scores in record.scores.items():
+        if scores.images[0].by_boxes:
+            roc.set_title(NEEDS_OUTLINES)
         points = curves[curves.split == split]
         label = f"{NAMES[split]}, AUC {scores.metrics.get('auc', np.nan):.4f}"
         roc.plot(points.false_positive_rate, points.recall, color=COLOURS[split], label=label)
@@ -64,6 +70,9 @@ def roc_and_precision_recall(record: RunRecord, curves: pd.DataFrame) -> Figure:
 def dice_by_size(record: RunRecord) -> Figure:
     figure, panels = _panels(record, len(record.scores))
     for axes, (split, scores) in zip(panels, record.scores.items(), strict=True):
+        if scores.images[0].by_boxes:
+            axes.set_title(f"{NAMES[split]}: {NEEDS_OUTLINES}")
+            continue
         for size, members in by_size(scores.images).items():
             shares, mean = [image.nodule_share for image in members], scores.metrics[f"dice_{size}"]
             dots = axes.scatter(shares, [image.dice for image in members], s=8, alpha=0.45)
@@ -81,6 +90,9 @@ def diameter_agreement(record: RunRecord) -> Figure:
     """A Bland-Altman plot of the maximum diameter, over matched nodules."""
     figure, panels = _panels(record, len(record.scores))
     for axes, (split, scores) in zip(panels, record.scores.items(), strict=True):
+        if scores.images[0].by_boxes:
+            axes.set_title(f"{NAMES[split]}: {NEEDS_OUTLINES}")
+            continue
         pairs = np.array([pair for image in scores.images for pair in image.diameters])
         axes.set(title=f"{NAMES[split]}, {len(pairs)} matched nodules")
         axes.set(xlabel="mean of the two diameters (px)", ylabel="predicted - true diameter (px)")

@@ -61,6 +61,10 @@ class Frame:
     """A hash of the patient's id."""
     is_video: bool = False
     """A player keeps a video's rows, and stretches its oblong pixels across."""
+    is_lossy: bool = False
+    """Whether its compression has moved its values, as JPEG and video do."""
+    stored: np.ndarray | None = None
+    """A mask's own whole numbers, where they are deeper than 8 bits."""
     is_damaged: bool = False
     """Whether this one frame of a loop could not be decoded. It is then black."""
     shot: int = 1

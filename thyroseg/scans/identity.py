@@ -7,7 +7,7 @@ import unicodedata
 # What anonymisers, scanners and spreadsheets leave in place of an id.
 NOBODY = re.compile(
     r"|[-_.?*]+|x{3,}|anon(ym(ous|i[sz]ed)?)?|unknown|no ?id|removed"
-    r"|none|null|nan|#?n/?a|#\w+[!?]"
+    r"|none|null|nan|n/?a|#+|#n/?[abdv]|#.+[!?]|err:\d+"
 )
 
 

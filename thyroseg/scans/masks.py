@@ -7,8 +7,8 @@ import numpy as np
 
 from thyroseg.common.errors import UserError
 from thyroseg.scans.frame import UnreadableScan
-from thyroseg.scans.labels import RINGING, label_values, only_label
-from thyroseg.scans.reading import read_still
+from thyroseg.scans.labels import RINGING, cut_at_half, find_values
+from thyroseg.scans.reading import read_one_frame
 from thyroseg.scans.shapes import find_outlines, mark_rough, square, take_border
 
 MOST_OF_BORDER, MOST_OF_PICTURE = 0.6, 0.95
@@ -19,10 +19,10 @@ DASH_GAP, SMALLEST_OUTLINE = 7, 150
 
 def read_mask(path: Path, is_predicted: bool = False) -> np.ndarray:
     """Reads a mask saved as 0/1, 0/255, one colour or JPEG. A prediction may have any shape."""
-    levels = read_still(path, as_mask=True)
+    frame = read_one_frame(path, as_mask=True)
     try:
-        refuse_a_scan(levels)
-        mask = _take_the_one_label(levels)
+        refuse_a_scan(frame.grey)
+        mask = _take_the_one_label(frame.grey, frame.is_lossy)
         if not is_predicted:
             refuse_odd_shapes(mask)
     except UnreadableScan as cause:
@@ -46,11 +46,11 @@ def read_mask_array(array: np.ndarray, name: str) -> np.ndarray:
         raise UserError(f"{name}: {cause}") from None
 
 
-def _take_the_one_label(levels: np.ndarray) -> np.ndarray:
-    if len(values := label_values(levels)) > 1:
+def _take_the_one_label(levels: np.ndarray, is_lossy: bool = False) -> np.ndarray:
+    if len(values := find_values(levels, is_lossy).values) > 1:
         listed = ", ".join(map(str, [0, *values]))
         raise UnreadableScan(f"holds several labels ({listed}); save the nodule's alone")
-    return only_label(levels)
+    return cut_at_half(levels)
 
 
 def refuse_a_scan(levels: np.ndarray) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from thyroseg.scans.frame import UnreadableScan
-from thyroseg.scans.labels import RINGING, SMALLEST_PATCH, same_label
+from thyroseg.scans.labels import RINGING, SMALLEST_PATCH, is_near
 from thyroseg.scans.shapes import square, take_border
 
 Colour = tuple[int, int, int]
@@ -55,7 +55,7 @@ def find_colours(rgb: np.ndarray) -> list[tuple[int, Colour]]:
 def name_shared_grey(colours: Iterable[tuple[int, Colour]]) -> str | None:
     """Names two of the colours that would pass for one label, if any would."""
     for (value, one), (other_value, other) in combinations(sorted(colours), 2):
-        if same_label(value, other_value) and np.abs(np.subtract(one, other)).max() > RINGING:
+        if is_near(value, other_value) and np.abs(np.subtract(one, other)).max() > RINGING:
             first, second = sorted(f"#{bytes(colour).hex()}" for colour in (one, other))
             return (
                 f"the colours {first} and {second} are two labels of one brightness; "

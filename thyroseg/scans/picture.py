@@ -37,13 +37,17 @@ def read_picture(file: BinaryIO, as_mask: bool) -> Iterator[Frame]:
             return GreyScale.of((p for p in pages if isinstance(p, np.ndarray)), as_mask)
 
         for index in range(count):
-            page = page_at(index)
+            page, stored = page_at(index), None
             if isinstance(page, np.ndarray):
                 inverted = _white_is_zero(image)
+                stored = page if as_mask and page.dtype.kind in "ui" and not inverted else None
                 pixels = scale().applied(page)
                 page = Image.fromarray(255 - pixels if inverted else pixels)
             grey, colour = read_painted_levels(page) if as_mask else _split_grey_and_colour(page)
-            yield Frame(grey, number=index + 1, count=count, colour=colour)
+            is_lossy = image.format in ("JPEG", "MPO") or "jpeg" in str(
+                image.info.get("compression")
+            )
+            yield Frame(grey, (), index + 1, count, colour, is_lossy=is_lossy, stored=stored)
 
 
 @contextmanager

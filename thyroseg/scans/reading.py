@@ -10,7 +10,7 @@ import numpy as np
 
 from thyroseg.common.errors import UserError
 from thyroseg.scans.frame import Frame, NotAScan, UnreadableScan
-from thyroseg.scans.labels import only_label
+from thyroseg.scans.labels import cut_at_half
 from thyroseg.scans.listing import EXTENSIONS
 from thyroseg.scans.picture import SIGNATURES, read_picture
 
@@ -93,6 +93,11 @@ def _get_media_type(suffix: str, default: str = "") -> str:
 
 def read_still(path: Path, as_mask: bool = False) -> np.ndarray:
     """Reads the grey pixels of a file that must hold one frame."""
+    return read_one_frame(path, as_mask).grey
+
+
+def read_one_frame(path: Path, as_mask: bool = False) -> Frame:
+    """Reads a file that must hold one frame."""
     try:
         with path.open("rb") as file:
             frame = next(read_frames(file, as_mask))
@@ -100,12 +105,12 @@ def read_still(path: Path, as_mask: bool = False) -> np.ndarray:
         raise UserError(f"{path}: {cause}") from None
     if frame.count > 1:
         raise UserError(f"{path}: holds {frame.count} frames, where one is needed")
-    return frame.grey
+    return frame
 
 
 def read_own_mask(path: Path) -> np.ndarray:
     """Reads a mask that thyroseg checked or wrote, which may have any shape."""
-    return only_label(read_still(path))
+    return cut_at_half(read_still(path))
 
 
 def _is_named_as_a_scan(name: str, is_empty: bool) -> bool:

@@ -120,6 +120,7 @@ def _convert(
         colour=None if _is_grey(picture) else upright(converters[1], "rgb24"),
         aspect=1 / aspect if is_turned else aspect,
         is_video=True,
+        is_lossy=True,
     )
 
 

@@ -10,7 +10,7 @@ from thyroseg.common.errors import UserError
 from thyroseg.common.frozen import Frozen
 from thyroseg.common.paths import RECIPES
 from thyroseg.common.yaml_files import read_yaml
-from thyroseg.settings.fetch import FOLDS, DatasetName
+from thyroseg.settings.fetch import FOLDS, DatasetName, Unlabelled
 from thyroseg.settings.train import Count, Recipe
 from thyroseg.settings.validation import require_one_of, validated
 
@@ -21,6 +21,8 @@ class DataParams(Frozen):
     dataset: DatasetName
     path: str
     label: Any
+    unlabelled: Unlabelled = "auto"
+    patient_folder: Any = AUTO
     mask_cut: Literal["half", "peak"]
     phantoms: Annotated[int, Field(strict=True, ge=20, le=100_000)]
     fold: Annotated[int, Field(strict=True, ge=0, lt=FOLDS)]

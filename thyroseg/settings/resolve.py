@@ -5,7 +5,7 @@ from pathlib import Path
 from thyroseg.common.errors import UserError
 from thyroseg.common.frozen import Frozen
 from thyroseg.common.paths import OWNED
-from thyroseg.settings.fetch import FetchSettings, checked_labels
+from thyroseg.settings.fetch import Choices, FetchSettings, check_labels, check_patient_folder
 from thyroseg.settings.models import Architecture
 from thyroseg.settings.named import architecture_of, own_loss_options, own_model_options
 from thyroseg.settings.other_models import resolve_init_from, resolve_teacher
@@ -118,8 +118,10 @@ def _fetch(params: Params, architecture: Architecture, recipe: Recipe) -> FetchS
     if Path(data.path).resolve().is_relative_to(OWNED.resolve()):
         raise UserError(f"data.path={data.path}: DVC deletes what is in {OWNED}; move the scans")
     labels = data.label if isinstance(data.label, list) else [data.label]
-    chosen = None if data.label == AUTO else checked_labels(labels, "data.label=")
-    return needs.model_copy(update={"path": data.path, "labels": chosen})
+    chosen = None if data.label == AUTO else check_labels(labels, "data.label=")
+    level = check_patient_folder(data.patient_folder, "data.patient_folder=")
+    choices = Choices(chosen, data.unlabelled, level)
+    return needs.model_copy(update={"path": data.path, **choices._asdict()})
 
 
 def _recipe(params: Params, name: str) -> Recipe:

@@ -7,12 +7,14 @@ from typing import get_args
 from thyroseg.common.atomic import atomic_file
 from thyroseg.common.errors import UserError
 from thyroseg.common.paths import PARAMS
+from thyroseg.evaluation.contenders import ModelContender
 from thyroseg.reports.page import embedded, page_of
 from thyroseg.settings.params import Params, read_params
 from thyroseg.studies.bundles import copy_bundles
 from thyroseg.studies.definition import Budget, default_budget, read_study, study_names
 from thyroseg.studies.execution import as_commands, execute, expected_time, still_to_run
 from thyroseg.studies.outputs import Outputs, write_outputs
+from thyroseg.studies.reference import score_reference
 from thyroseg.studies.results import results_of
 from thyroseg.studies.runs import runs_by_row
 
@@ -32,11 +34,15 @@ def run_studies(
             *as_commands(runs, pending), f"# {expected_time(pending, budgets.values())}", sep="\n"
         )
         return True
+    for model in filter(None, (read_study(name).reference_model for name in names)):
+        ModelContender(model)  # It is better refused now than after the runs.
     failed = []
     if pending:
         print(expected_time(pending, budgets.values()), flush=True)
         failed = execute(pending, jobs)
     for name, budget in budgets.items():
+        if (study := read_study(name)).reference_model and not no_run:
+            score_reference(study, results_of(study, budget, params))
         if outputs := write_outputs(name, budget, params):
             print(outputs.markdown, *outputs.pictures, sep="\n")
         else:

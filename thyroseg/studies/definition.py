@@ -38,17 +38,32 @@ class Study(Frozen):
     rows: tuple[RowDefinition, ...] = Field(min_length=1)
     metrics: tuple[str, ...] = Field(default=("dice", "iou"), min_length=1)
     reference: str | None = None
-    """The label of the row that every other is compared with."""
+    """What every row is compared with: a row's label, a shipped model or a bundle."""
     folds: tuple[Fold, ...] = ()
     """Each row runs on each of them, at any budget."""
     paper_folds: tuple[Fold, ...] = Field(default=(0,), min_length=1)
     extras: Literal["milestones", "model_bars", "masks"] | None = None
 
+    @property
+    def reference_model(self) -> str | None:
+        """The reference, where it is a finished model and no row."""
+        return None if self.reference in [row.label for row in self.rows] else self.reference
+
+    @property
+    def _knows_its_reference(self) -> bool:
+        model = self.reference_model
+        return not model or model in ("accurate", "fast") or model.endswith(".thyroseg")
+
     @model_validator(mode="after")
     def _labels_name_one_row(self) -> Self:
         labels = [row.label for row in self.rows]
-        if len(set(labels)) < len(labels) or self.reference not in (None, *labels):
-            raise ValueError("labels should differ, and reference should be one of them")
+        if len(set(labels)) < len(labels) or not self._knows_its_reference:
+            raise ValueError(
+                "labels should differ, and reference should be one of them, accurate, fast, "
+                "or a bundle"
+            )
+        if self.reference_model and self.extras:
+            raise ValueError("a study with extras takes no model as its reference")
         return self
 
     @model_validator(mode="after")

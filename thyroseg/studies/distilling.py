@@ -13,6 +13,7 @@ from thyroseg.common.errors import UserError
 from thyroseg.common.frozen import Frozen
 from thyroseg.common.paths import BUNDLE, DISTILLED, PARAMS
 from thyroseg.common.yaml_files import parse_yaml
+from thyroseg.evaluation.summary import word_headline
 from thyroseg.settings.params import read_params, with_overrides
 from thyroseg.settings.resolve import resolve
 from thyroseg.studies.definition import DATA, Overrides, read_budgets, read_definition
@@ -37,7 +38,7 @@ def distil(assignments: list[str], dry_run: bool) -> None:
         _run(name, arguments)
     for name in experiments:
         scores = read_bundle(_bundle_of(name)).description.scores
-        dices = ", ".join(f"{split} Dice {each['dice']:.4f}" for split, each in scores.items())
+        dices = ", ".join(f"{split} {word_headline(each)}" for split, each in scores.items())
         print(f"{_bundle_of(name)}: {dices}")
 
 

@@ -12,6 +12,7 @@ from thyroseg.common.errors import UserError, print_error
 from thyroseg.common.paths import BUNDLE, RECORD
 from thyroseg.data.tn3k import copy_lacks_tg3k
 from thyroseg.evaluation.record import RunRecord
+from thyroseg.evaluation.summary import word_headline
 from thyroseg.studies.definition import Budget
 from thyroseg.studies.dvc_queue import Queue, State, Task
 from thyroseg.studies.examples import copy_examples
@@ -92,8 +93,8 @@ def _finish(queue: Queue, run: Run, task: Task) -> list[Run]:
         return [run]
     record = _collect(run, task.revision)
     queue.forget(task)
-    dice = record.scores["val"].metrics["dice"]
-    print(f"{run.name}: validation Dice {dice:.4f}, in {run.record_file}", flush=True)
+    headline = word_headline(record.scores["val"].metrics)
+    print(f"{run.name}: validation {headline}, in {run.record_file}", flush=True)
     return []
 
 

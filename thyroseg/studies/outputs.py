@@ -3,10 +3,12 @@
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
+from typing import get_args
 
 from matplotlib.figure import Figure
 
 from thyroseg.common.paths import STUDY_CHARTS, STUDY_EXAMPLES, STUDY_TABLES
+from thyroseg.evaluation.record import Split
 from thyroseg.reports.charts import save_png
 from thyroseg.reports.table import Table
 from thyroseg.settings.params import Params
@@ -14,6 +16,7 @@ from thyroseg.studies import milestone_tables
 from thyroseg.studies.charts import milestone_charts, model_bars
 from thyroseg.studies.definition import Budget, Study, read_study
 from thyroseg.studies.gallery import masks_side_by_side
+from thyroseg.studies.reference import find_reference
 from thyroseg.studies.results import Result, results_of
 from thyroseg.studies.tables import differences_table, scores_table, seed_noise
 
@@ -47,14 +50,17 @@ def write_outputs(name: str, budget: Budget, params: Params) -> Outputs | None:
     if not (has_runs or markdown.exists()):
         return None
     tables = []
+    study = _fit_metrics_to_labels(study, results)
+    reference = find_reference(study, results)
+    rows = [*results, reference] if reference else results
     is_tested = any(result.scores for result in results)
     # A team chooses between its rows, and must do that on validation.
     if budget == "own" or study.folds or (has_runs and not is_tested):
-        on_validation = [replace(result, split="val") for result in results]
+        on_validation = [replace(result, split="val") for result in rows]
         scores = scores_table(f"{name}-validation", study, budget, on_validation, [])
         tables += [scores, *differences_table(scores.name, _pairs(study, on_validation), "")]
     if is_tested or not has_runs:
-        tables += _test_tables(name, study, budget, results, params)
+        tables += _test_tables(name, study, budget, rows, params)
     outputs = Outputs(tables, markdown)
     _write_tables(outputs)
     if not is_tested:
@@ -70,6 +76,14 @@ def write_outputs(name: str, budget: Budget, params: Params) -> Outputs | None:
         else:
             outputs.lacking = title
     return outputs
+
+
+def _fit_metrics_to_labels(study: Study, results: list[Result]) -> Study:
+    """Shows box IoU for a split that has only boxes, and no Dice where no split has outlines."""
+    rows = [replace(result, split=split) for result in results for split in get_args(Split)]
+    by_boxes = {row.scans[0].by_boxes for row in rows if row.scans}
+    metrics = (*(study.metrics if False in by_boxes else ()), "box_iou")
+    return study.model_copy(update={"metrics": metrics}) if True in by_boxes else study
 
 
 def _test_tables(

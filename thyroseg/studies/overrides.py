@@ -1,10 +1,13 @@
 """Settings as the `-S` options of `dvc exp run`."""
 
 import json
+import re
 from pathlib import Path
 
 from thyroseg.settings.params import Params, value_of
 from thyroseg.studies.definition import Overrides
+
+PLAIN = re.compile(r"[\w./+-]+", re.ASCII)
 
 
 def with_resets(own: Overrides, defaults: Overrides, params: Params) -> Overrides:
@@ -29,9 +32,14 @@ def for_a_copy(folder: str | None) -> Overrides:
     """A queued or temporary run has a copy of the project, without the scans that git ignores."""
     if not folder or Path(folder).is_absolute():
         return {}
-    whole = Path(folder).resolve().as_posix().replace("'", "\\'")
-    return {"data.path": f"'{whole}'"}
+    return {"data.path": Path(folder).resolve().as_posix()}
 
 
 def _typed(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
+    """Spells a value in the grammar of `-S`, in which most signs and letters need quotes."""
+    if isinstance(value, list):
+        return f"[{','.join(map(_typed, value))}]"
+    if not isinstance(value, str):
+        return json.dumps(value, separators=(",", ":"))
+    escaped = value.replace("'", "\\'")
+    return value if PLAIN.fullmatch(value) else f"'{escaped}'"

@@ -11,8 +11,8 @@ import pandas as pd
 
 from thyroseg.common.errors import UserError
 from thyroseg.common.paths import STUDY_RECORDS
-from thyroseg.evaluation.image import ImageScore
-from thyroseg.evaluation.intervals import Estimate, estimate
+from thyroseg.evaluation.image import ImageScore, keep_comparable
+from thyroseg.evaluation.intervals import Comparison, Estimate, compare_values, estimate
 from thyroseg.evaluation.record import RunRecord, Split, SplitScores
 from thyroseg.evaluation.summary import gain_over, summarise
 from thyroseg.settings.params import Params
@@ -58,13 +58,19 @@ class Result:
     def scans(self) -> list[ImageScore]:
         """Every fold scores the same test scans, and validation scans of its own."""
         folds = self.scores[:1] if self.split == "test" else self.scores
-        return [image for fold in folds for image in fold.images]
+        return keep_comparable([image for fold in folds for image in fold.images])
+
+    @property
+    def starts(self) -> list[ImageScore]:
+        """The same validation scans, as each run's starting model scored them."""
+        return keep_comparable([e for r in self.records if r.start for e in r.start["val"].images])
 
     @cached_property
     def out_of_fold(self) -> dict[str, int | float]:
         """All folds' validation scans together, each scored by the model that did not see it."""
-        starts = [image for r in self.records if r.start for image in r.start["val"].images]
-        return summarise(self.scans) | (gain_over(starts, self.scans) if starts else {})
+        if not self.scans:
+            return {}
+        return summarise(self.scans) | (gain_over(self.starts, self.scans) if self.starts else {})
 
     def mean(self, metric: str) -> float | None:
         values = self._by_fold(metric)
@@ -75,18 +81,21 @@ class Result:
         return stdev(values) if len(values) > 1 else None
 
     def per_image(self, metric: str) -> np.ndarray:
-        """A test scan's is its mean over the folds."""
-        values = [[getattr(image, metric) for image in fold.images] for fold in self.scores]
-        return np.mean(values, axis=0) if self.split == "test" else np.concatenate(values)
+        """Gives each scan's value. A test scan's is its mean over the folds."""
+        folds = [fold.images for fold in self.scores] if self.split == "test" else [self.scans]
+        return np.mean([[getattr(image, metric) for image in fold] for fold in folds], axis=0)
 
     def estimate(self, metric: str) -> Estimate:
         return estimate(self.per_image(metric).tolist(), self.scans)
 
-    def minus(self, other: "Result", metric: str) -> Estimate:
-        """A paired bootstrap: each resample takes the same scans from both."""
-        return estimate((self.per_image(metric) - other.per_image(metric)).tolist(), self.scans)
+    def minus(self, other: "Result", metric: str) -> Comparison:
+        """Compares it with its reference, on the reference's scans."""
+        ours = dict(zip((scan.id for scan in self.scans), self.per_image(metric), strict=True))
+        theirs = zip(other.scans, other.per_image(metric), strict=True)
+        return compare_values([ours[scan.id] - value for scan, value in theirs], other.scans)
 
-    def has_the_scans_of(self, other: "Result") -> bool:
+    def is_a_reference_for(self, other: "Result") -> bool:
+        """Tells whether both rows were scored on the same scans."""
         ours, theirs = ([scan.id for scan in side.scans] for side in (self, other))
         return bool(ours) and ours == theirs
 

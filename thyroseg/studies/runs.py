@@ -11,9 +11,9 @@ from thyroseg.common.own_code import own_module
 from thyroseg.common.paths import BUNDLE, STUDY_EXAMPLES, STUDY_RECORDS
 from thyroseg.common.stage_code import list_code
 from thyroseg.evaluation.record import RunRecord
-from thyroseg.ingest.source import audit_folder
+from thyroseg.ingest.manifest import read_manifest
 from thyroseg.scans.listing import list_files
-from thyroseg.settings.fetch import Labels
+from thyroseg.settings.fetch import Choices
 from thyroseg.settings.params import Params, with_overrides
 from thyroseg.settings.resolve import Settings, resolve
 from thyroseg.studies.definition import (
@@ -84,7 +84,7 @@ class Run:
         if not self.record_file.exists():
             return None
         record, fetch = RunRecord.read(self.record_file), self.settings.fetch
-        now = _fingerprint(Path(fetch.path).absolute(), fetch.labels) if fetch.path else None
+        now = _fingerprint(Path(fetch.path).absolute(), fetch.choices) if fetch.path else None
         return record if now in (None, record.data.fingerprint) else None
 
     @property
@@ -137,7 +137,7 @@ def _run(
 
 
 @cache
-def _fingerprint(folder: Path, labels: Labels | None) -> str | None:
+def _fingerprint(folder: Path, choices: Choices) -> str | None:
     """None in a clone without the scans, whose records stand as they are."""
     has_scans = folder.is_dir() and any(list_files(folder))
-    return audit_folder(folder, labels).fingerprint if has_scans else None
+    return read_manifest(folder, choices).fingerprint if has_scans else None

@@ -2,13 +2,19 @@
 
 from statistics import fmean
 
-from thyroseg.evaluation.summary import METRIC_KEYS
+from thyroseg.evaluation.summary import METRIC_KEYS, NAMES
 from thyroseg.reports.table import Cell, Table
 from thyroseg.studies.definition import Budget, Study
+from thyroseg.studies.reference import ReferenceResult
 from thyroseg.studies.results import Result
 
-HEADINGS = {"dice": "Dice", "dice_from_iou": "Dice from IoU", "iou": "IoU", "auc": "AUC"}
-WITH_INTERVAL = ("dice", "iou")
+HEADINGS = {
+    "dice": "Dice",
+    "dice_from_iou": "Dice from IoU",
+    "iou": "IoU",
+    "auc": "AUC",
+    "box_iou": "box IoU",
+}
 SPLIT_NAMES = {"val": "validation", "test": "test"}
 BUDGET_NOTES = {
     "cpu": "Reduced budget: each run has the steps that fit in about 10 minutes on two CPU cores, "
@@ -38,7 +44,10 @@ def scores_table(
     notes = [BUDGET_NOTES[budget], _data_note(results), study.note]
     if any(not result.records and twins.get(result.label) is not None for result in results):
         notes.append(f"The cpu rows are reduced runs, in metrics/tables/cpu/{name}.md.")
-    commands = {run.command: result.label for result in results for run in result.runs}
+    rows_run = [result for result in results if not isinstance(result, ReferenceResult)]
+    if len(rows_run) < len(results):
+        notes.append(_note_on_reference(results[-1], rows_run))
+    commands = {run.command: result.label for result in rows_run for run in result.runs}
     return Table(
         name,
         study.title + {"test": "", "val": ": validation"}[results[0].split],
@@ -51,14 +60,15 @@ def scores_table(
 
 def differences_table(name: str, pairs: list[tuple[Result, Result]], noise: str) -> list[Table]:
     """No table until both sides of a pair have run, on the same scans."""
-    pairs = [(result, other) for result, other in pairs if result.has_the_scans_of(other)]
+    pairs = [(result, other) for result, other in pairs if other.is_a_reference_for(result)]
     if not pairs:
         return []
     split = SPLIT_NAMES[pairs[0][0].split]
     units = "patients" if any(scan.group for scan in pairs[0][0].scans) else "scans"
     note = (
         f"In brackets: the 95% interval of a paired bootstrap over the {split} {units}. It leaves "
-        f"out the noise between training runs. {noise}"
+        'out the noise between training runs. "Detectable" is the true difference that so many '
+        f"{units} would show four times in five. {noise}"
     )
     title = "Differences" if split == "test" else f"Differences: {split}"
     rows = [_difference(*pair) for pair in pairs]
@@ -74,12 +84,27 @@ def seed_noise(benchmark: list[Result]) -> str:
     return f"At this budget, {len(dices)} seeds of compact span {spread:.4f} in Dice."
 
 
+def _list_with_intervals(result: Result) -> list[str]:
+    if not result.scans:
+        return []
+    return ["box_iou"] if result.scans[0].by_boxes else ["dice", "iou"]
+
+
+def _note_on_reference(reference: Result, rows: list[Result]) -> str:
+    lacking = max(len(row.scans) for row in rows) - len(reference.scans)
+    unscored = (
+        f" It trained on {lacking} of the scans or on their patients, so its row and the "
+        "differences leave those out."
+    )
+    return f"{reference.label} is the reference.{unscored if lacking else ''}"
+
+
 def _scores(study: Study, result: Result, reduced: float | None) -> dict[str, Cell]:
     cells: dict[str, Cell] = {}
     is_cross_validation = result.split == "val" and len(result.scores) > 1
     for metric in study.metrics:
         name, mean = heading(metric), result.mean(metric)
-        estimate = result.estimate(metric) if result.scores and metric in WITH_INTERVAL else None
+        estimate = result.estimate(metric) if metric in _list_with_intervals(result) else None
         cells[name] = mean if is_cross_validation else estimate or mean
         cells[f"{name}, SD over folds"] = result.deviation(metric)
         if is_cross_validation:
@@ -103,10 +128,15 @@ def _published(result: Result, metric: str) -> str | None:
 
 
 def _setup(result: Result) -> dict[str, Cell]:
-    network = result.runs[0].settings.train.network
+    if isinstance(result, ReferenceResult):
+        return {"starts from": "a finished model, not trained here"}
+    train = result.runs[0].settings.train
+    network, start = train.network, train.init_from and train.init_from.bundle
     encoder = (network.encoder or "own").partition("_patch")[0].partition(".")[0]
+    weights = "pretrained" if network.pretrained else "from scratch"
     return {
-        "encoder": f"{encoder}, {'pretrained' if network.pretrained else 'from scratch'}",
+        "starts from": start or None,
+        "encoder": encoder if start else f"{encoder}, {weights}",
         "size": network.image_size,
         "images seen": _images_seen(result),
         "hardware": _hardware(result),
@@ -143,15 +173,20 @@ def _data(study: Study, result: Result) -> dict[str, Cell]:
         "images_seen": _images_seen(result),
         "training_minutes": round(fmean(log.seconds for log in logs) / 60, 1) if logs else None,
         "hardware": _hardware(result),
+        "init_from": train.init_from.bundle if train.init_from else None,
     }
+    if isinstance(result, ReferenceResult):
+        row = dict.fromkeys(row) | {"label": result.label, "status": result.status}
     row |= {key: result.mean(key) for key in METRIC_KEYS}
     if len(result.scores) > 1:
-        for metric in WITH_INTERVAL:
+        for metric in _list_with_intervals(result):
             _, row[f"{metric}_low"], row[f"{metric}_high"] = result.estimate(metric)
-        for metric in dict.fromkeys([*WITH_INTERVAL, *study.metrics]):
+        for metric in dict.fromkeys([*_list_with_intervals(result), *study.metrics]):
             row[f"{metric}_sd"] = result.deviation(metric)
             if result.split == "val":
                 row[f"{metric}_out_of_fold"] = result.out_of_fold.get(metric)
+    if isinstance(result, ReferenceResult):
+        return row
     row["runs"] = " ".join(run.name for run in result.runs)
     row["command"] = " && ".join(run.command for run in result.runs)
     return row | {f"published_{key}": value for key, value in result.published.items()}
@@ -177,9 +212,11 @@ def _data_note(results: list[Result]) -> str:
 
 
 def _difference(result: Result, other: Result) -> dict[str, Cell]:
-    dice = result.minus(other, "dice")
-    row: dict[str, Cell] = {"row": result.label, "minus": other.label, "Dice": dice}
-    row |= {"IoU": result.minus(other, "iou"), "on these scans": dice.direction}
+    compared = {NAMES[key]: result.minus(other, key) for key in _list_with_intervals(other)}
+    name, (headline, detectable) = next(iter(compared.items()))
+    row: dict[str, Cell] = {"row": result.label, "minus": other.label}
+    row |= {name: each.difference for name, each in compared.items()}
+    row |= {"on these scans": headline.direction, f"detectable {name}": detectable}
     shared = [
         key
         for key in ("iou", "dice_unstated")

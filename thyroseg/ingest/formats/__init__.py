@@ -1,1 +1,1 @@
-"""What labelling tools export, read as named regions."""
+"""Reads what labelling tools export, as named regions."""

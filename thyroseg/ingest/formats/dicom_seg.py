@@ -2,7 +2,7 @@
 
 import zlib
 from collections import defaultdict
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,7 @@ import pydicom
 from pydicom import Dataset, uid
 from pydicom.filereader import read_file_meta_info
 
-from thyroseg.ingest.formats.region import Label, Region, require_size
+from thyroseg.ingest.formats.region import Label, Marks, Region, require_size
 from thyroseg.scans.dicom.geometry import find_holder
 from thyroseg.scans.frame import Frame, UnreadableScan
 from thyroseg.scans.voxels.grid import refuse_if_too_many
@@ -20,25 +20,28 @@ PREAMBLE_AND_GROUP_LENGTH = 144
 
 
 def is_segmentation(path: Path) -> bool:
+    """Tells a SEG from any other DICOM file."""
     return read_file_meta_info(path).get("MediaStorageSOPClassUID") in CLASSES
 
 
-def instance_of(path: Path) -> str:
+def read_instance_uid(path: Path) -> str:
+    """Reads the UID by which a SEG refers to this file."""
     tags = pydicom.dcmread(
         path, force=True, specific_tags=["SOPInstanceUID"], stop_before_pixels=True
     )
     return str(tags.get("SOPInstanceUID", ""))
 
 
-def instances_labelled_by(path: Path) -> set[str]:
-    return {instance for instance, _ in _sources(_read(path, stop_before_pixels=True))}
+def list_labelled_instances(path: Path) -> set[str]:
+    """Gives the UIDs of the pictures that a SEG refers to."""
+    return {instance for instance, _ in _list_sources(_read(path, stop_before_pixels=True))}
 
 
 class Segmentation:
     def __init__(self, path: Path, scan: Path) -> None:
-        self.dataset, own = _read(path, stop_before_pixels=False), instance_of(scan)
+        self.dataset, own = _read(path, stop_before_pixels=False), read_instance_uid(scan)
         self.planes: dict[int | None, list[int]] = defaultdict(list)
-        for index, (instance, number) in enumerate(_sources(self.dataset)):
+        for index, (instance, number) in enumerate(_list_sources(self.dataset)):
             if instance == own:
                 self.planes[number].append(index)
         self.labels = {
@@ -48,16 +51,24 @@ class Segmentation:
             for each in self.dataset.SegmentSequence
         }
 
-    def regions_in(self, frame: Frame) -> list[Region] | None:
+    def read(self, frame: Frame) -> Marks | None:
+        """Gives the regions in the planes that name that frame."""
         if None in self.planes and frame.count > 1:
             raise UnreadableScan("it does not say which frames of the loop its planes are for")
         require_size(frame, self.dataset.Rows, self.dataset.Columns)
         indices = [*self.planes.get(None, ()), *self.planes.get(frame.number, ())]
         # Writers leave out empty planes, so a loop's other frames may never have been looked at.
-        return [region for index in indices for region in self._regions(index)] if indices else None
+        if not indices:
+            return None
+        regions = [region for index in indices for region in self._split_plane(index)]
+        return Marks(regions, not regions and self._is_empty_throughout)
 
-    def _regions(self, index: int) -> list[Region]:
-        dataset, plane = self.dataset, _plane(self.dataset, index)
+    @cached_property
+    def _is_empty_throughout(self) -> bool:
+        return not any(self._split_plane(index) for own in self.planes.values() for index in own)
+
+    def _split_plane(self, index: int) -> list[Region]:
+        dataset, plane = self.dataset, _read_plane(self.dataset, index)
         if dataset.SegmentationType == "LABELMAP":
             values = np.unique(plane[plane > 0]).tolist()
             return [Region(self.labels[value], partial(np.equal, plane, value)) for value in values]
@@ -67,7 +78,7 @@ class Segmentation:
         return [Region(label, lambda: mask)] if mask.any() else []
 
 
-def _plane(dataset: Dataset, index: int) -> np.ndarray:
+def _read_plane(dataset: Dataset, index: int) -> np.ndarray:
     if dataset.BitsAllocated > 1 or dataset.file_meta.TransferSyntaxUID.is_compressed:
         return pydicom.pixels.pixel_array(dataset, index=index)
     # pydicom 3.0 fails on a plane that starts and ends within a byte.
@@ -78,8 +89,8 @@ def _plane(dataset: Dataset, index: int) -> np.ndarray:
     return bits.reshape(dataset.Rows, dataset.Columns)
 
 
-def _sources(dataset: Dataset) -> list[tuple[str, int | None]]:
-    """For each plane: its picture's SOPInstanceUID, and its frame there if it names one."""
+def _list_sources(dataset: Dataset) -> list[tuple[str, int | None]]:
+    """Gives for each plane its picture's SOPInstanceUID, and its frame there if it names one."""
     listed = [
         instance
         for series in dataset.get("ReferencedSeriesSequence") or ()
@@ -105,7 +116,7 @@ def _read(path: Path, stop_before_pixels: bool) -> Dataset:
 
 
 def _refuse_if_it_inflates_too_far(path: Path, meta: Dataset) -> None:
-    """pydicom inflates a file whole, before it reads a tag."""
+    """Measures a packed file first, since pydicom inflates it whole before it reads a tag."""
     inflater, length = zlib.decompressobj(-zlib.MAX_WBITS), 0
     with path.open("rb") as file:
         file.seek(PREAMBLE_AND_GROUP_LENGTH + meta.FileMetaInformationGroupLength)

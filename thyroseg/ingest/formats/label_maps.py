@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from thyroseg.ingest.formats.region import Label, NoNodule, OtherLength, OtherSize, Region
-from thyroseg.ingest.formats.shapes import placed
+from thyroseg.ingest.formats.region import Label, Marks, NoNodule, OtherLength, OtherSize, Region
+from thyroseg.ingest.formats.shapes import paste
 from thyroseg.scans.frame import Frame, UnreadableScan
 from thyroseg.scans.reading import read_head
 from thyroseg.scans.voxels import read_voxels
@@ -33,10 +33,11 @@ class LabelMap:
         self.offset = list(map(int, str(self.voxels.fields.get(OFFSET, "")).split()))
         if not self.voxels.is_as_stored:  # The offset counts along the stored axes.
             self.offset = []
-        self.segments = _segments(self.voxels.fields)
+        self.segments = _read_segments(self.voxels.fields)
         self.is_empty = not self.voxels.layers.any()
 
-    def regions_in(self, frame: Frame) -> list[Region] | None:
+    def read(self, frame: Frame) -> Marks | None:
+        """Gives the regions in that frame's slice."""
         left, top, first = self.offset or (0, 0, 0)
         count, slices = 1 if self.only_frame else frame.count, self.voxels.layers.shape[1]
         if first + slices > count or (slices < count and not self.offset):
@@ -44,25 +45,24 @@ class LabelMap:
         index = 0 if self.only_frame else frame.number - 1 - first
         if not 0 <= index < slices:
             return None
-        planes = self._fitted(self.voxels.layers[:, index], frame.grey.shape)
+        planes = self._fit_to_scan(self.voxels.layers[:, index], frame.grey.shape)
         regions = [
             Region(
                 self.segments.get((layer, value), Label(self.names.get(value), value)),
                 partial(self._draw, plane, value, left, top, frame.grey.shape),
             )
             for layer, plane in enumerate(planes)
-            for value in _values_in(plane)
+            for value in _list_values(plane)
         ]
-        # These tools cannot tell a frame without a nodule from one that nobody looked at.
-        return regions if regions or count == 1 or self.is_empty else None
+        return Marks(regions, self.is_empty)
 
     def _draw(
         self, plane: np.ndarray, value: int, left: int, top: int, shape: tuple[int, ...]
     ) -> np.ndarray:
-        mask = placed(plane == value, left, top, shape)
+        mask = paste(plane == value, left, top, shape)
         return mask[::-1] if self.is_upside_down else mask
 
-    def _fitted(self, planes: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    def _fit_to_scan(self, planes: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
         height, width = planes.shape[1:]
         if (
             self.offset
@@ -82,8 +82,8 @@ class LabelMap:
         return planes
 
 
-def _segments(fields: Mapping[str, object]) -> dict[tuple[int, int], Label]:
-    """By layer and value. Before Slicer 4.11, each segment had a layer of its own."""
+def _read_segments(fields: Mapping[str, object]) -> dict[tuple[int, int], Label]:
+    """Gives Slicer's names by layer and value. Before 4.11, each segment had a layer of its own."""
     segments = {}
     for key, name in fields.items():
         if found := re.fullmatch(r"(Segment(\d+)_)Name", key):
@@ -93,7 +93,7 @@ def _segments(fields: Mapping[str, object]) -> dict[tuple[int, int], Label]:
     return segments
 
 
-def _values_in(plane: np.ndarray) -> list[int]:
+def _list_values(plane: np.ndarray) -> list[int]:
     values = np.unique(plane[plane != 0])
     if len(values) > MOST_VALUES or (values < 0).any() or (values != np.rint(values)).any():
         raise NoNodule("it holds a scan or probabilities, and not whole label values")

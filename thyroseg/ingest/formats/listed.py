@@ -6,10 +6,10 @@ import threading
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from thyroseg.ingest.formats.region import OtherLength, Region, require_size
+from thyroseg.ingest.formats.region import Marks, Region, require_one_frame, require_size
 from thyroseg.scans.frame import Frame
 
-Shape = dict[str, Any]
+Annotation = dict[str, Any]
 
 
 class Picture(NamedTuple):
@@ -21,27 +21,42 @@ class Picture(NamedTuple):
     """Height and width, where the file says."""
     subset: str = ""
     clip: tuple[str, int] | None = None
-    """The video and the frame that it may stand for instead."""
+    """The video and the frame that it may stand for instead. The video may have no name."""
 
 
 class Listed:
-    def __init__(self, as_region: Callable[[Shape, tuple[int, ...]], Region]) -> None:
+    def __init__(self, make_region: Callable[[Annotation, tuple[int, ...]], Region]) -> None:
         self.pictures: list[Picture] = []
-        self.as_region, self._lock = as_region, threading.Lock()
+        self.tags = 0
+        """Annotations of a whole picture, which mark no pixels."""
+        self.make_region, self._lock = make_region, threading.Lock()
         # Without a name, SQLite's file is private, and goes when this does.
         self._shapes = sqlite3.connect("", check_same_thread=False)
         self._shapes.executescript("CREATE TABLE shapes(key, shape); CREATE INDEX k ON shapes(key)")
 
-    def add(self, shapes: Iterable[tuple[str, Shape]]) -> None:
-        rows = ((key, json.dumps(shape)) for key, shape in shapes)
+    def add(self, annotations: Iterable[tuple[str, Annotation]]) -> None:
+        """Stores annotations, each after the key of its picture."""
+        rows = ((key, json.dumps(each)) for key, each in annotations)
         self._shapes.executemany("INSERT INTO shapes VALUES (?, ?)", rows)
 
-    def regions_of(self, picture: Picture, frame: Frame, is_one_of_a_loop: bool) -> list[Region]:
-        if frame.count > 1 and not is_one_of_a_loop:
-            raise OtherLength(1)
+    def count(self, picture: Picture) -> int:
+        """Counts a picture's annotations."""
+        return len(self._select(picture))
+
+    def count_orphans(self) -> int:
+        """Counts the annotations of pictures that the file does not list."""
+        keys = {picture.key for picture in self.pictures}
+        return sum(key not in keys for (key,) in self._shapes.execute("SELECT key FROM shapes"))
+
+    def read(self, picture: Picture, only_frame: int | None, frame: Frame) -> Marks:
+        """Gives a picture's regions, the lowest layer first."""
+        require_one_frame(frame, only_frame)
         if picture.size:
             require_size(frame, *picture.size)
+        layered = sorted(self._select(picture), key=lambda each: int(each.get("z_order", 0)))
+        return Marks([self.make_region(each, frame.grey.shape) for each in layered])
+
+    def _select(self, picture: Picture) -> list[Annotation]:
+        query = "SELECT shape FROM shapes WHERE key = ? ORDER BY rowid"
         with self._lock:
-            rows = self._shapes.execute("SELECT shape FROM shapes WHERE key = ?", [picture.key])
-            shapes = [json.loads(shape) for (shape,) in rows]
-        return [self.as_region(shape, frame.grey.shape) for shape in shapes]
+            return [json.loads(each) for (each,) in self._shapes.execute(query, [picture.key])]

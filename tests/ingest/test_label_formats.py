@@ -12,9 +12,12 @@ import pytest
 import SimpleITK
 
 from tests.builders import (
+    audited,
+    audited_with_masks,
     dicom_bytes,
     drifting,
     ellipse,
+    kept,
     phantom,
     phantom_pairs,
     problems,
@@ -25,7 +28,6 @@ from tests.builders import (
 from tests.synthetic import label_files as formats
 from tests.synthetic.label_files import WRITERS, Case
 from thyroseg import predict
-from thyroseg.ingest.source import audit_folder
 from thyroseg.scans.voxels import grid
 
 EXACT = {name: WRITERS[name] for name in ("PNG", "NIfTI", "NRRD", "DICOM SEG", "CVAT VOC")} | {
@@ -66,8 +68,7 @@ def cases(count, with_glands=False):
 
 def read(folder, labels=None):
     """Each scan's mask by its name, and all problems but that of too few scans."""
-    masks = {}
-    audit = audit_folder(folder, labels, lambda name, own, _: masks.update({name: own.mask}))
+    audit, masks = audited_with_masks(folder, labels)
     audit.findings.problems.pop("Splits", None)
     names = {
         scan.name.rpartition("/")[2].replace(".png", "").replace(".dcm", ""): scan.id
@@ -185,15 +186,15 @@ def test_of_a_loop_only_the_frames_that_were_labelled_count(tmp_path):
         assert_same(masks["a.mp4 (frame 3)"], truth, exactly=False)
 
 
-def test_a_box_is_refused_only_where_it_is_the_nodules(tmp_path):
+def test_a_point_is_refused_only_where_it_is_the_nodules(tmp_path):
     formats.labelme(tmp_path, [F])
     content = json.loads((tmp_path / "f.json").read_text())
     content["shapes"] += [
-        {"label": "caliper", "shape_type": "rectangle", "points": [[1, 1], [40, 40]]},
+        {"label": "caliper", "shape_type": "point", "points": [[40, 40]]},
         {"label": "cyst", "shape_type": "circle", "points": [[60, 70], [60, 85]]},
     ]
     (tmp_path / "f.json").write_text("\ufeff" + json.dumps(content), "utf-8")
-    assert "its caliper is a rectangle, and no outline" in read(tmp_path, ("caliper",))[1]
+    assert "its caliper is a point; draw an outline" in read(tmp_path, ("caliper",))[1]
     assert (read(tmp_path, ("nodule",))[0]["f"] == F.nodule).all()
     assert read(tmp_path, ("cyst",))[0]["f"].sum() == pytest.approx(np.pi * 15.5**2, rel=0.02)
 
@@ -204,17 +205,16 @@ def test_coco_files_give_their_splits_and_their_own_scans_of_one_name(tmp_path):
         (tmp_path / "images/default").rename(tmp_path / "images" / split)
         listing = tmp_path / "annotations/instances_default.json"
         listing.rename(listing.with_stem(f"instances_{split}"))
-    areas = {}
-    audit = audit_folder(tmp_path, None, lambda name, own, _: areas.update({name: own.mask.sum()}))
-    tests = {areas[name] for name, place in audit.kept.items() if place.split == "test"}
-    assert tests == {case.nodule.sum() for case in cases(8)[4:]} and len(audit.kept) == 8
+    audit = audited(tmp_path)
+    tests = {scan.area for scan in audit.scans if scan.place.split == "test"}
+    assert tests == {case.nodule.sum() for case in cases(8)[4:]} and len(kept(audit)) == 8
 
 
 def test_vocs_lists_give_the_splits(tmp_path):
     formats.voc(tmp_path, cases(6))
     lists = {"train": "scan0\nscan1\nscan2\n", "val": "scan3\r\n", "test": "scan4\nscan5"}
     write_files(tmp_path / "ImageSets/Segmentation", {f"{k}.txt": v for k, v in lists.items()})
-    assert sorted(map(str, audit_folder(tmp_path, None).kept.values())) == [
+    assert sorted(map(str, kept(audited(tmp_path, None)).values())) == [
         *("fold 0", "test", "test", "train", "train", "train")
     ]
 
@@ -253,10 +253,10 @@ def test_a_label_file_that_is_cut_off_is_named(tmp_path, kind):
 @pytest.mark.parametrize("kind", ["COCO", "LabelMe"])
 def test_numbers_that_a_script_wrote_as_text_give_the_same_masks(tmp_path, kind):
     WRITERS[kind](tmp_path, cases(2))
-    before = audit_folder(tmp_path, None).fingerprint
+    before = audited(tmp_path, None).fingerprint
     for file in tmp_path.rglob("*.json"):
         file.write_text(json.dumps(json.loads(file.read_text(), parse_int=str, parse_float=str)))
-    assert audit_folder(tmp_path, None).fingerprint == before
+    assert audited(tmp_path, None).fingerprint == before
 
 
 def test_a_packed_label_file_past_the_limit_is_refused_before_it_is_unpacked(tmp_path, monkeypatch):

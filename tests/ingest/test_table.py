@@ -11,12 +11,12 @@ PLAIN = table_of([("file", "patient"), *ROWS])
 NUMBERED = phantom_pairs(SEEDS, "images/{:03d}.png", "masks/{:03d}.png")
 
 
-def test_patients_stay_whole_and_new_scans_move_no_old_one(audit):
+def test_patients_stay_whole_and_new_scans_move_no_old_one(fetch):
     rng, before = np.random.default_rng(0), {}
     patients = {seed: f"p{rng.integers(25)}" for seed in range(60)}
     for count in (20, 35, 60):
         table = table_of([("file", "patient"), *list(patients.items())[:count]])
-        found = places(audit(phantom_pairs(range(count)) | {"patients.csv": table}))
+        found = fetch(phantom_pairs(range(count)) | {"patients.csv": table})
         assert before.items() <= found.items()
         used = {(patients[seed], found[f"images/{seed}.png"]) for seed in range(count)}
         assert len(used) == len({patient for patient, _ in used})
@@ -110,6 +110,8 @@ WITH_SPLIT = PLAIN.replace("patient", "patient,split")
         ({"patients.csv": PLAIN.replace("003.png,0001\r\n", "")}, "003.png is not in patients.csv"),
         ({"patients.csv": PLAIN.replace(",0001", ",", 1)}, "line 4: the patient is empty"),
         ({"patients.csv": PLAIN.replace(",0001", ",#N/A")}, "the patient is #n/a"),
+        ({"patients.csv": PLAIN.replace(",0001", ",#DIV/0!")}, "the patient is #div/0!"),
+        ({"patients.csv": PLAIN.replace(",0001", ",#NV")}, "the patient is #nv"),
         ({"patients.csv": PLAIN.replace(",0001", ",1.23E+11")}, "a spreadsheet rounded"),
         ({"patients.csv": PLAIN.replace(",0001", ",Doe, J")}, "more cells than the header"),
         (

@@ -8,9 +8,11 @@ from pydicom.uid import CTImageStorage
 
 from tests.builders import (
     DARK_IS_NODULE,
+    audited,
     dicom,
     dicom_bytes,
     encoded,
+    kept,
     mask_of,
     phantom,
     phantom_pairs,
@@ -23,17 +25,18 @@ from tests.builders import (
 from tests.synthetic.lettered_frames import LETTERINGS
 from tests.synthetic.scanner_frames import in_scanner_frame
 from thyroseg.data.anatomy import make_phantom
-from thyroseg.ingest.source import audit_folder, fetch_folder
+from thyroseg.data.folder import fetch_folder
 from thyroseg.scan_area.area import find_scan_area
 from thyroseg.scan_area.grid import to_model_input
 from thyroseg.scan_area.likeness import find_similar_pairs, make_signature
+from thyroseg.settings.fetch import Choices
 
 SEEDS = range(12)
 
 
 @pytest.fixture
 def clean(audit):
-    return audit(phantom_pairs(SEEDS)).kept
+    return kept(audit(phantom_pairs(SEEDS)))
 
 
 @pytest.mark.parametrize(
@@ -62,7 +65,7 @@ def test_every_layout_gives_the_same_data(audit, clean, image, mask):
         "CT1": dicom_bytes(dicom(mask_of(0), SOPClassUID=CTImageStorage)),
     }
     result = audit(phantom_pairs(SEEDS, image, mask) | litter)
-    assert result.kept == clean and not result.findings.problems
+    assert kept(result) == clean and not result.findings.problems
 
 
 @pytest.mark.parametrize("folders", ["{split}/{kind}s", "{kind}s/{split}", "{split}-{kind}"])
@@ -97,7 +100,7 @@ def test_every_form_of_scan_and_mask_gives_the_same_pixels(audit, clean):
     files["images/3"] = dicom_bytes(dicom(files.pop("images/3.png"), PatientID=""))
     files["images/1.2.840.4"] = dicom_bytes(dicom(files.pop("images/4.png"), PatientID=""))
     files["masks/1.2.840.4.png"] = files.pop("masks/4.png")
-    assert audit(files).kept == clean
+    assert kept(audit(files)) == clean
 
 
 def test_a_cine_loops_frames_stay_together(audit):
@@ -114,7 +117,8 @@ def test_a_cine_loops_frames_stay_together(audit):
     found = places(audit(files))
     assert len({found[f"images/a.tif (frame {n})"] for n in range(1, 7)}) == 1
     assert [name for name in found if "b.tif" in name] == ["images/b.tif (frame 2)"]
-    assert found.items() <= places(audit(files | {"masks/b_frame0001.png": mask_of(30)})).items()
+    more = places(audit(files | {"masks/b_frame0001.png": mask_of(30)}))
+    assert more["images/b.tif (frame 1)"] == more["images/b.tif (frame 2)"]
     assert "frames: 6 in images/a.tif, 1 in" in problems(audit(files | {"masks/a.tif": mask_of(0)}))
 
 
@@ -128,16 +132,16 @@ def test_several_labels_stop_the_run_until_one_is_chosen(tmp_path, gland, nodule
         mask = np.select([phantom(seed).nodule, phantom(seed).gland], [nodule, gland])
         files[f"masks/{seed}.{extension}"] = mask.astype(np.uint8)
     root = write_files(tmp_path / "scans", files)
-    assert "-S data.label=N" in problems(audit_folder(root, None))
-    assert "no mask holds label 60" in problems(audit_folder(root, [60]))
+    assert "-S data.label=N" in problems(audited(root, None))
+    assert "no mask holds label 60" in problems(audited(root, [60]))
     truths = {phantom(seed).image.tobytes(): phantom(seed).nodule for seed in SEEDS}
     ious = []
 
-    def compare(_, labelled, __):
-        truth = truths[labelled.frame.grey.tobytes()]
-        ious.append((labelled.mask & truth).sum() / (labelled.mask | truth).sum())
+    def compare(_, pixels):
+        truth = truths[pixels.frame.grey.tobytes()]
+        ious.append((pixels.outlines & truth).sum() / (pixels.outlines | truth).sum())
 
-    assert not audit_folder(root, [nodule], compare).findings.problems
+    assert not audited(root, [nodule], compare).findings.problems
     assert min(ious) > (0.95 if extension == "jpg" else 0.9999)
 
 
@@ -181,7 +185,7 @@ def test_a_copy_never_ends_up_in_another_split_than_its_original(audit, clean):
     copies |= {f"masks/copy{seed}.png": mask_of(seed) for seed in SEEDS}
     found = places(audit(phantom_pairs(SEEDS) | copies))
     twins = [{found[f"images/{seed}.png"], found[f"images/copy{seed}.png"]} for seed in SEEDS]
-    assert all(len(pair - {"None"}) == 1 for pair in twins) and "None" in found.values()
+    assert all(len(pair) == 1 for pair in twins) and len(set(found.values())) == 6
 
 
 def test_scans_that_share_only_a_sector_or_a_frame_are_not_alike():
@@ -204,7 +208,7 @@ def test_raw_data_has_the_scan_area_and_not_the_text_around_it(tmp_path):
     mask = np.zeros_like(framed)
     box.of(mask)[:] = scan.nodule
     files = phantom_pairs(range(1, 12)) | {"images/a.png": framed, "masks/a.png": mask}
-    manifest = fetch_folder(tmp_path / "raw", write_files(tmp_path / "scans", files), None)
+    manifest = fetch_folder(tmp_path / "raw", write_files(tmp_path / "scans", files), Choices())
     area = find_scan_area(framed).box
     (sample,) = [sample for sample in manifest.samples if sample.box == area]
     stored, stored_mask = sample.image_and_mask(tmp_path / "raw")
@@ -222,7 +226,7 @@ def test_raw_data_has_no_letter_from_beside_the_tissue(tmp_path, lettering):
     mask = np.zeros_like(framed)
     box.of(mask)[:] = scan.nodule
     files = phantom_pairs(range(1, 12)) | {"images/a.png": framed, "masks/a.png": mask}
-    manifest = fetch_folder(tmp_path / "raw", write_files(tmp_path / "scans", files), None)
+    manifest = fetch_folder(tmp_path / "raw", write_files(tmp_path / "scans", files), Choices())
     stored = max((sample.image(tmp_path / "raw") for sample in manifest.samples), key=np.size)
     assert stored[ink].max() < 40 and np.ptp(framed[cv2.dilate(ink * np.uint8(1), None) > 0]) > 100
 
@@ -273,7 +277,7 @@ def test_the_audit_names_the_real_cause(audit, files, cause):
 
 
 def test_a_bundle_is_scored_on_a_folder_as_predict_and_score_would(tmp_path):
-    files = {f"images/{seed}.png": scan_of(phantom(seed).nodule) for seed in range(3)}
+    files = {f"images/{seed}.png": scan_of(phantom(seed).nodule, seed) for seed in range(3)}
     write_files(tmp_path / "scans", files | {f"masks/{s}.png": mask_of(s) for s in range(3)})
     model = ("--model", DARK_IS_NODULE)
     metrics = json.loads(thyroseg("evaluate", tmp_path / "scans", *model, "--json").stdout)
