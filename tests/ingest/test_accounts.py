@@ -225,3 +225,11 @@ def test_the_audits_folder_has_the_tables_and_a_page_and_stays_out_of_git(tmp_pa
     assert not subprocess.check_output(["git", "status", "--short"], cwd=out.parent)
     assert "lies in the folder of scans" in thyroseg("audit", scans, "--out", scans / "a").stderr
     assert "not an empty folder" in thyroseg("audit", scans, "--out", out.parent).stderr
+
+
+def test_clips_that_share_only_an_unmarked_frame_are_one_patient(audit):
+    files = phantom_pairs(range(4))
+    for seed in (10, 11):
+        files[f"images/{seed}.tif"] = stack([phantom(seed).image, phantom(12).image])
+        files[f"masks/{seed}.tif"] = stack([mask_of(seed), EMPTY])
+    assert len({(e.patient, e.place) for e in audit(files).scans if e.frame}) == 1

@@ -91,8 +91,12 @@ def read_manifest(root: Path, choices: Choices, use: Use | None = None) -> Manif
     rows = survey_pairs(root, pairs, choices, findings, use)
     check_choice(rows, choices.labels, findings)
     was_read = [row for row in rows if row.id or row.frame]
-    number_patients(was_read, listings, choices.patient_folder, findings)
-    assign_splits([row for row in rows if not row.left_out], listings, read_ledger(), findings)
+    nameless = number_patients(was_read, listings, choices.patient_folder, findings)
+    # Where nothing else tells, even an unmarked frame that two clips share shows one patient.
+    witnesses = [row for row in rows if row.left_out and row.signature and row.pair in nameless]
+    assign_splits(
+        [row for row in rows if not row.left_out], witnesses, listings, read_ledger(), findings
+    )
     _settle_patients(was_read)
     return Manifest(root, choices, rows, files, findings)
 

@@ -17,8 +17,8 @@ Clue = dict[Pair, str]
 
 def number_patients(
     scans: list[Scan], listings: dict[str, Listing], level: PatientFolder, findings: Findings
-) -> None:
-    """Gives each of these rows its patient. A file without any clue is a patient of its own."""
+) -> set[Pair]:
+    """Numbers these rows' patients, and gives the files without a clue. Each of those is one."""
     pairs = dict.fromkeys(scan.pair for scan in scans)
     listed = {p: own.patient for p in pairs if (own := listings.get(p.image)) and own.patient}
     tagged = {scan.pair: scan.dicom_patient for scan in scans if scan.dicom_patient}
@@ -43,11 +43,12 @@ def number_patients(
         scan.patient = numbers.setdefault(files[scan.pair], len(numbers) + 1)
     if sources := [source for source, clue in clues.items() if clue]:
         findings.notes[PATIENTS].append(f"told by {' and '.join(sources)}: {len(numbers)}")
-    if unknown := len(set(pairs).difference(*clues.values())):
+    if unknown := set(pairs).difference(*clues.values()):
         findings.notes[PATIENTS].append(
-            f"files that no table, PatientID or folder gives a patient: {unknown}. "
+            f"files that no table, PatientID or folder gives a patient: {len(unknown)}. "
             "Each counts as a patient of its own, along with any copies of it"
         )
+    return unknown
 
 
 def name_groups(scans: Collection[Scan]) -> dict[str, str]:

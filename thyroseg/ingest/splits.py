@@ -36,11 +36,16 @@ class Patient:
 
 
 def assign_splits(
-    scans: list[Scan], listings: dict[str, Listing], ledger: Ledger, findings: Findings
+    scans: list[Scan],
+    witnesses: list[Scan],
+    listings: dict[str, Listing],
+    ledger: Ledger,
+    findings: Findings,
 ) -> None:
     """Gives each scan its place, or leaves it out as a copy.
 
     Patients that have the same picture, or nearly, become one, unless their splits are fixed.
+    `witnesses` are rows that are left out, and whose pictures count toward that alone.
     """
     scans = sorted(scans, key=lambda scan: scan.id)  # So that renaming files changes nothing.
     patients: dict[int, Patient] = defaultdict(Patient)
@@ -50,10 +55,13 @@ def assign_splits(
         copies[scan.picture].append(scan)
     copies = {picture: own for picture, own in copies.items() if len(own) > 1}
     _recall_places(patients, copies, listings, ledger, findings)
-    apart = []
-    for first, second, cosine in find_similar_pairs([scan.signature for scan in scans]):
-        if not _join(scans[first].patient, scans[second].patient, patients):
-            apart.append((scans[first], scans[second], cosine))
+    of_file = {scan.pair: scan for scan in scans} if witnesses else {}
+    compared, apart = [*scans, *(row for row in witnesses if row.pair in of_file)], []
+    for *indices, cosine in find_similar_pairs([scan.signature for scan in compared]):
+        first, second = (compared[index] for index in indices)
+        one, other = (of_file[e.pair] if e.left_out else e for e in (first, second))
+        if not (_join(one.patient, other.patient, patients) or second.left_out):
+            apart.append((first, second, cosine))
     for own in copies.values():  # A picture may be too flat for its signature to say anything.
         apart += [(own[0], e, 1.0) for e in own if not _join(own[0].patient, e.patient, patients)]
     # A copy that is left out must not count in the draw, and one in another split may be a leak.

@@ -221,7 +221,7 @@ def _split_into_panes(
             scan.left_out = CUT_OFF
         elif not (was_looked_at or is_healthy):
             scan.left_out = UNMARKED
-        else:
+        if scan.left_out in ("", UNMARKED):
             scan.signature = make_signature(frame.grey, area)
         yield scan, Pixels(frame, area, outlines, boxes)
 
