@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.workspace import Workspace
 from thyroseg.data.phantom import generate_phantoms
 from thyroseg.data.preprocessing import build_store
 from thyroseg.data.store import Store
@@ -55,3 +56,8 @@ def store(raw, tmp_path_factory):
     folder = tmp_path_factory.mktemp("store")
     build_store(raw, folder, PreprocessSettings(image_size=64))
     return Store(folder)
+
+
+@pytest.fixture
+def work(tmp_path):
+    return Workspace(tmp_path)

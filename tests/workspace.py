@@ -1,7 +1,8 @@
+"""A folder of scans, and what `thyroseg predict` makes of it."""
+
 import csv
 
 import numpy as np
-import pytest
 from PIL import Image
 
 from tests.builders import DARK_IS_NODULE, thyroseg
@@ -32,8 +33,3 @@ class Workspace:
             for p in folder.rglob("*")
             if p.is_file()
         }
-
-
-@pytest.fixture
-def work(tmp_path):
-    return Workspace(tmp_path)

@@ -13,8 +13,8 @@ import SimpleITK
 from PIL import Image
 
 from tests.builders import ROOT, dicom_bytes, drifting, region
-from tests.inference.conftest import Workspace
 from tests.synthetic.label_files import dicom_of
+from tests.workspace import Workspace
 
 VIEWERS = ROOT / "tests/viewers"
 # Odd sides, so that a plane's bits do not fill whole bytes.

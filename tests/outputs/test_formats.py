@@ -29,9 +29,9 @@ from tests.builders import (
     encoded,
     region,
 )
-from tests.inference.conftest import Workspace
 from tests.synthetic.colour_scans import OVERLAYS
 from tests.synthetic.label_files import dicom_of
+from tests.workspace import Workspace
 from thyroseg.outputs.formats import FORMATS
 
 # Odd sides, so that a plane's bits do not fill whole bytes.
