@@ -1,10 +1,11 @@
 """From a team's manifest to the raw data set, which gets tissue and no name, patient or tag."""
 
+from contextlib import suppress
 from pathlib import Path
 
-from PIL import Image
+import cv2
+import numpy as np
 
-from thyroseg.common.atomic import atomic_file
 from thyroseg.data.raw import RawIndex, Sample, write_raw_index
 from thyroseg.ingest.accounts import print_account
 from thyroseg.ingest.box_outlines import complete_mask
@@ -26,10 +27,14 @@ def fetch_folder(raw: Path, root: Path, choices: Choices) -> RawIndex:
             return
         # The frame around the tissue often shows the patient's name.
         tissue = keep_tissue_alone(pixels.frame.grey, [pixels.area])
-        for kind, picture in zip(KINDS, (tissue, complete_mask(pixels)), strict=True):
-            with atomic_file(raw / kind / f"{scan.id}.png") as partial:  # Copies share a name.
-                Image.fromarray(picture).save(partial, "PNG", compress_level=1)
+        mask = complete_mask(pixels).view(np.uint8) * np.uint8(255)
+        for kind, picture in zip(KINDS, (tissue, mask), strict=True):
+            # Copies share a name, and the first one's file stands.
+            with suppress(FileExistsError), open(f"{raw}/{kind}/{scan.id}.png", "xb") as file:
+                file.write(cv2.imencode(".png", picture)[1].tobytes())
 
+    for kind in KINDS:
+        (raw / kind).mkdir(parents=True, exist_ok=True)
     manifest = read_manifest(root, choices, write)
     manifest.check_trainable()
     print_account(manifest)

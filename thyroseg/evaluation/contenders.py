@@ -2,8 +2,8 @@
 
 import threading
 from collections import defaultdict
-from os.path import dirname
-from pathlib import Path, PurePosixPath
+from os.path import basename, dirname
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -124,7 +124,7 @@ class MaskFolder:
         self, pair: Pair, by_stem: dict[str, list[tuple[int | None, Entry]]]
     ) -> tuple[LabelFile, ...]:
         """Takes the files of the scan's name whose folders are most like its own."""
-        stems = pair.stem, drop_extension(PurePosixPath(fold(PurePosixPath(pair.image).name)))
+        stems = pair.stem, drop_extension(fold(basename(pair.image)))
         named = next(filter(None, (by_stem.get(IMAGE_AFFIX.sub("", stem)) for stem in stems)), [])
 
         def rank(entry: Entry) -> tuple[int, bool]:

@@ -124,7 +124,7 @@ def _holds_voxels(entry: Entry) -> bool:
 
 
 def _keep_whole_stem(entry: Entry) -> str:
-    return drop_extension(PurePosixPath(fold(entry.path)))
+    return drop_extension(fold(entry.path))
 
 
 def _find_voc_split_lists(documents: list[str]) -> dict[str, SplitName]:

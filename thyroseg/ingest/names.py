@@ -82,12 +82,12 @@ def read_folders(paths: Collection[str], shared: int) -> dict[str, Folder]:
 def read_entry(path: str, folder: Folder) -> Entry:
     """Reads a file's own name."""
     parent, name = posixpath.split(fold(path))
-    stem = drop_extension(PurePosixPath(SHAPES_SUFFIX.sub("", name)))
+    stem = drop_extension(SHAPES_SUFFIX.sub("", name))
     if re.search(r"(^|/)images(tr|ts)(/|$)", parent):
         stem = stem.removesuffix("_0000")
     bare = MASK_AFFIX.sub("", stem)
     is_mask = folder.role == "masks" or bare != stem or is_a_label_by_suffix(name)
-    stem = drop_extension(PurePosixPath(bare)) if is_mask and bare.strip(".") else bare
+    stem = drop_extension(bare) if is_mask else bare
     return Entry(path, is_mask, folder, stem)
 
 

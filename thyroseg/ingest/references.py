@@ -1,5 +1,6 @@
 """Pairs scans with label files that name them inside: COCO, CVAT's XML and DICOM SEG."""
 
+import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -126,7 +127,7 @@ def _match_name(
 
 
 def _split_path(path: str) -> list[str]:
-    return drop_extension(PurePosixPath(fold(path).replace("\\", "/"))).split("/")
+    return drop_extension(posixpath.normpath(fold(path).replace("\\", "/"))).split("/")
 
 
 def _index_by_instance(root: Path, scans: list[Entry]) -> dict[str, list[str]]:

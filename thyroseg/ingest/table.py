@@ -216,12 +216,12 @@ def _split_lines(
 
 def _list_aliases(root: Path, pairs: list[Pair]) -> dict[str, list[str]]:
     """Lists what a line may call each scan: any end of its path, with or without its suffix."""
-    by_alias = defaultdict(list)
+    by_alias, top = defaultdict(list), fold(root.absolute().as_posix())
     for pair in pairs:
         parts = fold(pair.image).split("/")
         ends = ["/".join(parts[start:]) for start in range(len(parts))]
-        bare = [drop_extension(PurePosixPath(end)) for end in ends]
-        whole = fold((root.absolute() / pair.image).as_posix())
+        bare = map(drop_extension, ends)
+        whole = f"{top}/{ends[0]}"
         for alias in {whole, *ends, *bare, pair.stem, undo_number_format(pair.stem)}:
             by_alias[alias].append(pair.image)
     return by_alias

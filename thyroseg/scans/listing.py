@@ -1,6 +1,7 @@
 """Which files in a folder are meant as scans, and what they are called."""
 
 import os
+import posixpath
 import re
 from collections.abc import Iterator
 from pathlib import Path, PurePath
@@ -47,7 +48,8 @@ def is_output(path: Path) -> bool:
     )
 
 
-def drop_extension(path: PurePath) -> str:
+def drop_extension(path: PurePath | str) -> str:
     """Drops a picture's extension only: a DICOM file is often named by a dotted UID."""
-    path = path.with_suffix("") if path.name.lower().endswith(".nii.gz") else path
-    return (path.with_suffix("") if path.suffix.lower() in EXTENSIONS else path).as_posix()
+    text = path if isinstance(path, str) else path.as_posix()
+    stem, suffix = posixpath.splitext(text[:-3] if text.lower().endswith(".nii.gz") else text)
+    return stem if suffix.lower() in EXTENSIONS else text
