@@ -27,7 +27,7 @@ from tests.builders import (
 from tests.synthetic.label_files import dicom_of
 from thyroseg import load_model
 from thyroseg.bundle.model import Model
-from thyroseg.inference import batch, file_outputs, folder_tables, output_folder
+from thyroseg.outputs import batch, file_outputs, folder_tables, results_folder
 from thyroseg.outputs.journal import Journal
 from thyroseg.web.server import create_app
 
@@ -72,7 +72,7 @@ def test_a_changed_runtime_is_not_taken_for_a_damaged_model(work, monkeypatch):
 
 def test_a_fault_in_a_format_costs_only_that_format(work, monkeypatch):
     work.put({"a.png": SCAN})
-    monkeypatch.setattr(file_outputs, "outputs_of", fail_with(KeyError()))
+    monkeypatch.setattr(file_outputs, "list_outputs", fail_with(KeyError()))
     result = work.predict(work.scans, "--format=nrrd")
     assert result.exit_code == 1 and "no nrrd was written: thyroseg or" in result.stderr
     assert list(work.masks()) == ["a.png"]
@@ -125,7 +125,7 @@ def test_a_kill_in_mid_save_is_made_good_by_the_next_run(
                 shutil.copytree(work.out, killed)
 
     with monkeypatch.context() as patch:
-        patch.setattr(output_folder.shutil, "move", move_and_copy)
+        patch.setattr(results_folder.shutil, "move", move_and_copy)
         work.predict(work.scans / "a.png", "--area=0,0,100,200")
     work.out = killed
     assert not (killed / "nodules.csv").exists() and (killed / "nodules.outdated.csv").exists()

@@ -170,7 +170,7 @@ def test_what_was_written_is_read_as_labels(done, tmp_path, kind):
             shutil.copy(file, folder / file.name.replace(".dcm", ".derived"))
     audit = audited(folder, unlabelled="healthy")
     assert set(audit.findings.problems) <= {"Splits"}, builders.problems(audit)
-    read = {(scan.pair.image, scan.frame or 1): scan.area for scan in audit.scans}
+    read = {(scan.pair.image, scan.frame or 1): scan.area for scan in audit.rows if scan.id}
     masks = {
         (f"{n}.dcm", at): m.sum() for n in SOURCES for at, m in enumerate(masks_of(done, n), 1)
     }

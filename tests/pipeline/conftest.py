@@ -16,6 +16,7 @@ from tests.builders import (
     write_files,
 )
 from tests.pipeline.shell import ENVIRONMENT, run
+from thyroseg.settings.params import read_params
 
 TINY = {
     "data.dataset": "folder",
@@ -45,7 +46,7 @@ def hospital(tmp_path_factory):
         split = "test" if seed < 8 else "val" if seed < 14 else "train"
         lines.append(f"{name},Secret-{seed // 2},{split}")
     files["patients.csv"] = "\n".join(lines)
-    return write_files(tmp_path_factory.mktemp("ward") / "our scans", files)
+    return write_files(tmp_path_factory.mktemp("ward") / "our scans (甲状腺) [Müller]", files)
 
 
 @pytest.fixture(scope="session")
@@ -54,8 +55,8 @@ def finished(tmp_path_factory, hospital):
     with pytest.MonkeyPatch.context() as patch:
         for name, value in ENVIRONMENT.items():
             patch.setenv(name, value)
-        assert thyroseg("init", folder).exit_code == 0
-    params = params_with(TINY | {"data.path": str(hospital)})
+        assert thyroseg("init", folder, "--data", hospital).exit_code == 0
+    params = params_with(TINY | {"data.path": read_params(folder / "params.yaml").data.path})
     (folder / "params.yaml").write_text(yaml.safe_dump(params))
     run(folder, "dvc repro")
     run(folder, "git add --all")

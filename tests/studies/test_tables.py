@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 import timm
 import yaml
+from dvc.utils.hydra import apply_overrides
 from scipy import stats
 
 from tests.builders import (
@@ -35,6 +36,7 @@ from thyroseg.settings.fetch import Choices
 from thyroseg.settings.params import read_params
 from thyroseg.studies.definition import BUILT_IN, read_study
 from thyroseg.studies.milestone_tables import feature_shapes
+from thyroseg.studies.overrides import as_options
 from thyroseg.studies.results import read_published_milestones, results_of
 from thyroseg.studies.runs import _fingerprint, runs_by_row
 
@@ -308,3 +310,12 @@ def test_a_finished_model_is_a_reference_on_the_scans_that_it_has_not_seen(proje
     _fingerprint.cache_clear()
     assert thyroseg("study", "better", "--no-run").exit_code == 0
     assert Path("metrics/tables/own/better.md").read_text() == table
+
+
+@pytest.mark.parametrize(
+    "text", ["/data/甲状腺 (Müller)", "/a/[b], c=d", "/O'Neil/x", "solid nodule"]
+)
+def test_any_path_or_label_reaches_a_queued_run_through_dvcs_own_parser(project, text):
+    apply_overrides("params.yaml", as_options({"data.path": text, "data.label": [text, 2]})[1::2])
+    data = read_params(Path("params.yaml")).data
+    assert (data.path, data.label) == (text, [text, 2])

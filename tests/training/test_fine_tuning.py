@@ -15,7 +15,7 @@ from thyroseg.data.anatomy import make_phantom
 from thyroseg.data.preprocessing import build_store
 from thyroseg.data.store import Store
 from thyroseg.evaluation.run import evaluate_run, score_segmenter
-from thyroseg.evaluation.verdict import verdict_lines
+from thyroseg.evaluation.verdict import word_verdict
 from thyroseg.scan_area.sketch import is_among, make_sketch
 from thyroseg.scans.box import Box
 from thyroseg.scans.reading import read_still
@@ -169,7 +169,7 @@ def test_a_run_that_spoils_its_start_keeps_the_start_and_says_so(raw, boxes, tmp
     record, _ = evaluate_run(tmp_path / "model", raw, settings.train, settings.evaluate, tmp_path)
     metrics = record.scores["val"].metrics
     assert metrics["dice"] == metrics["dice_start"] > 0.9 and metrics["dice_gain"] == 0
-    first, last = verdict_lines(record)
+    first, last = word_verdict(record)
     assert "prompted with boxes" in first and "no epoch beat the starting model" in last
 
 
