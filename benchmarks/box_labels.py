@@ -21,7 +21,7 @@ from thyroseg.common.dvc_command import DVC, dvc_environment
 from thyroseg.ingest.box_outlines import complete_mask
 from thyroseg.ingest.formats.shapes import bound_calipers
 from thyroseg.ingest.manifest import read_manifest
-from thyroseg.ingest.survey import Pixels, Scan
+from thyroseg.ingest.rows import Pixels, Scan
 from thyroseg.project.init import init_project
 from thyroseg.scan_area.cropping import find_nodules, jitter_box
 from thyroseg.scans.box import Box

@@ -15,7 +15,7 @@ from benchmarks.validation_scans import ModelName
 from thyroseg.common import paths
 from thyroseg.evaluation.image import ImageScore
 from thyroseg.evaluation.intervals import estimate
-from thyroseg.evaluation.split import drawn_boxes, splits_to_score
+from thyroseg.evaluation.split import draw_boxes, list_splits_to_score
 from thyroseg.scan_area.cropping import find_nodules
 from thyroseg.scans.box import Box
 
@@ -28,12 +28,12 @@ def inscribed_ellipse(box: Box, shape: tuple[int, ...]) -> np.ndarray:
 def main(raw: Path = paths.RAW, chosen: ModelName = "boxed") -> None:
     model = thyroseg.load_model(chosen)
     fold, seconds = int(model.description.training_data["fold"]), []
-    for split, samples in splits_to_score(raw, fold, test=True).items():
+    for split, samples in list_splits_to_score(raw, fold, test=True).items():
         dices: dict[str, list[float]] = defaultdict(list)
         for sample in samples:
             grey, truth = sample.image_and_mask(raw)
             masks: dict[str, list[np.ndarray]] = defaultdict(list)
-            for box in drawn_boxes(sample.id, truth):
+            for box in draw_boxes(sample.id, truth):
                 started = time.perf_counter()
                 result = thyroseg.predict(grey, model, box=box)
                 assert result.nodules and result.frames[0].mask is not None

@@ -19,7 +19,7 @@ import slicerio
 from tests.synthetic.label_files import Case, polygons_of, write_scan
 from thyroseg.data.anatomy import make_phantom
 from thyroseg.ingest.manifest import read_manifest
-from thyroseg.ingest.survey import Pixels, Scan
+from thyroseg.ingest.rows import Pixels, Scan
 from thyroseg.scans.shapes import find_outlines, square
 from thyroseg.settings.fetch import Choices
 

@@ -2,9 +2,8 @@ from pathlib import Path
 
 from stages.command import run
 from thyroseg.common import paths
-from thyroseg.data.unwatched import state_of_unwatched_files
-from thyroseg.project.privacy import require_outside_git
-from thyroseg.project.requirements import require_pinned_version
+from thyroseg.data.unwatched import describe_unwatched_files
+from thyroseg.project.requirements import require_outside_git, require_pinned_version
 from thyroseg.project.stage_inputs import stage_inputs
 from thyroseg.settings.params import read_params
 from thyroseg.settings.resolve import require_runnable, resolve
@@ -23,7 +22,7 @@ def configure() -> None:
     for path, content in stage_inputs(settings).items():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
-    paths.LINKS.write_text(state_of_unwatched_files(settings.fetch))
+    paths.LINKS.write_text(describe_unwatched_files(settings.fetch))
 
 
 if __name__ == "__main__":

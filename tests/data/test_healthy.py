@@ -6,7 +6,7 @@ from thyroseg import UserError
 from thyroseg.data.fetching import fetch_data
 from thyroseg.data.preprocessing import build_store
 from thyroseg.data.raw import HEALTHY, read_raw_index
-from thyroseg.data.unwatched import state_of_unwatched_files
+from thyroseg.data.unwatched import describe_unwatched_files
 
 
 @pytest.fixture
@@ -30,10 +30,10 @@ def test_a_folder_gives_its_scans_without_names_held_out_ones_or_the_data_sets(s
 
 def test_dvc_is_told_of_a_change_in_the_folder(settings, tmp_path):
     write_files(tmp_path / "well", {"a.png": phantom(50).image})
-    before = state_of_unwatched_files(settings.fetch)
-    assert state_of_unwatched_files(settings.fetch) == before
+    before = describe_unwatched_files(settings.fetch)
+    assert describe_unwatched_files(settings.fetch) == before
     write_files(tmp_path / "well", {"b.png": phantom(51).image})
-    assert state_of_unwatched_files(settings.fetch) != before
+    assert describe_unwatched_files(settings.fetch) != before
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pytest
 import torch
 from torch import nn
 
-from thyroseg.bundle.weights import float_constants
+from thyroseg.bundle.weights import read_float_constants
 from thyroseg.export.onnx_graph import to_onnx
 from thyroseg.export.quantisation import quantise
 
@@ -66,8 +66,8 @@ def in_eight_bits(features):
 
 def test_weights_come_back_within_half_a_step_of_seven_bits(exported):
     model, graph = exported
-    back = float_constants(quantise(graph))
-    assert back.keys() == float_constants(graph).keys()
+    back = read_float_constants(quantise(graph))
+    assert back.keys() == read_float_constants(graph).keys()
     for name, weight in model.state_dict().items():
         error = np.abs(back[name] - weight.numpy())
         if name in ("wide.weight", "halve.weight", "mlp.0.weight", "mlp.2.weight"):

@@ -10,7 +10,7 @@ from tests.builders import DARK_IS_NODULE, drifting, ellipse, scan_of, simple_sc
 from tests.synthetic.colour_scans import OVERLAYS
 from thyroseg.data.anatomy import make_phantom
 from thyroseg.evaluation.image import ImageScore
-from thyroseg.evaluation.split import drawn_boxes
+from thyroseg.evaluation.split import draw_boxes
 from thyroseg.inference.corrections import add_boxed_nodule, apply_brush, delete_nodule
 from thyroseg.inference.lesions import summarise_lesions
 from thyroseg.inference.tracking import number_corrected
@@ -35,7 +35,7 @@ def test_a_box_beats_the_ellipse_in_it_on_phantoms():
     dices = []
     for seed in range(12):
         case = make_phantom(seed)
-        boxes = drawn_boxes(str(seed), case.nodule)
+        boxes = draw_boxes(str(seed), case.nodule)
         ours = [thyroseg.predict(case.image, box=box).frames[0].mask for box in boxes]
         ellipses = [inscribed_ellipse(box, case.nodule.shape) for box in boxes]
         dices.append([ImageScore.of("", np.any(m, 0), case.nodule).dice for m in (ours, ellipses)])

@@ -8,7 +8,7 @@ from tests.builders import DARK_IS_NODULE, ROOT, small_settings
 from thyroseg import load_model
 from thyroseg.bundle.description import Preprocessing
 from thyroseg.bundle.model import Graph
-from thyroseg.bundle.weights import segmenter_weights
+from thyroseg.bundle.weights import read_segmenter_weights
 from thyroseg.export.publishing import export_and_check
 from thyroseg.networks.segmenter import Segmenter, load_segmenter, weights_bytes
 from thyroseg.settings.models import ARCHITECTURES
@@ -52,7 +52,9 @@ def test_model_trains_saves_loads_and_exports(name, store, tmp_path):
     np.testing.assert_allclose(exported, expected[3, 0].sigmoid(), atol=1e-4)
     assert str(ROOT).encode() not in bundle.graph
 
-    unpacked = {key: torch.tensor(each) for key, each in segmenter_weights(bundle.graph).items()}
+    unpacked = {
+        key: torch.tensor(each) for key, each in read_segmenter_weights(bundle.graph).items()
+    }
     with torch.no_grad():
         for weight in loaded.parameters():
             weight.zero_()

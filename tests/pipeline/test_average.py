@@ -10,7 +10,7 @@ from safetensors.numpy import load_file
 from tests.builders import phantom_pairs, thyroseg, write_files
 from tests.pipeline.shell import run
 from thyroseg.bundle.archive import read_bundle
-from thyroseg.bundle.weights import float_constants
+from thyroseg.bundle.weights import read_float_constants
 from thyroseg.scan_area.sketch import BYTES
 
 AVERAGED, START = Path("data/averaged.thyroseg"), Path("bundles/first.thyroseg")
@@ -35,7 +35,7 @@ def test_a_fine_tuned_run_is_averaged_with_its_start(project, tmp_path, monkeypa
 
     assert thyroseg("average", "--start-share", 0.4).exit_code == 0
     description = read_bundle(AVERAGED).description
-    start, averaged = (float_constants(read_bundle(path).graph) for path in (START, AVERAGED))
+    start, averaged = (read_float_constants(read_bundle(path).graph) for path in (START, AVERAGED))
     tuned = load_file("data/dvc-owned/model/weights/best.safetensors")
     for name, values in tuned.items():
         if values.dtype == np.float32:

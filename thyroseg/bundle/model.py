@@ -63,7 +63,7 @@ class Model:
         return f"Model({self.name!r})"
 
     def segment(self, grey: np.ndarray, box: Box) -> Segmentation:
-        """`box` is the scan area, or for a boxed model the box that was drawn around a nodule."""
+        """Outlines the nodules in `box`: the scan area, or for a boxed model the box around one."""
         return self.cut(self.map(grey, box))
 
     def map(self, grey: np.ndarray, box: Box) -> ProbabilityMap:

@@ -9,8 +9,8 @@ SCALE = ".scale"
 SEGMENTER = "segmenter."
 
 
-def float_constants(graph: bytes) -> dict[str, np.ndarray]:
-    """By name, quantised or not."""
+def read_float_constants(graph: bytes) -> dict[str, np.ndarray]:
+    """Gives the graph's weights by their names, quantised or not."""
     stored = {t.name: to_array(t) for t in onnx.load_from_string(graph).graph.initializer}
     quantised = {name for name, values in stored.items() if values.dtype == np.int8}
     for name in quantised:
@@ -18,10 +18,10 @@ def float_constants(graph: bytes) -> dict[str, np.ndarray]:
     return stored
 
 
-def segmenter_weights(graph: bytes) -> dict[str, np.ndarray]:
-    """Under the names of the torch model's state."""
+def read_segmenter_weights(graph: bytes) -> dict[str, np.ndarray]:
+    """Gives the weights under the names of the torch model's state."""
     return {
         name.removeprefix(SEGMENTER): values
-        for name, values in float_constants(graph).items()
+        for name, values in read_float_constants(graph).items()
         if name.startswith(SEGMENTER)
     }

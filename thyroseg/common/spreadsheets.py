@@ -24,11 +24,11 @@ def keep_as_text(text: str, is_path: bool = False) -> str:
     return f"'{text}" if FORMULA.fullmatch(text) else text
 
 
-def csv_header(columns: Sequence[str]) -> str:
+def format_csv_header(columns: Sequence[str]) -> str:
     return BYTE_ORDER_MARK + ",".join(columns) + "\r\n"
 
 
-def csv_lines(rows: Iterable[Mapping[str, object]], columns: Sequence[str]) -> str:
+def format_csv_lines(rows: Iterable[Mapping[str, object]], columns: Sequence[str]) -> str:
     text, paths = io.StringIO(), set(filter(PATH_COLUMNS.fullmatch, columns))
     writer = csv.DictWriter(text, columns, quoting=csv.QUOTE_NONNUMERIC)
     for row in rows:
@@ -37,12 +37,12 @@ def csv_lines(rows: Iterable[Mapping[str, object]], columns: Sequence[str]) -> s
     return text.getvalue()
 
 
-def csv_table(rows: Iterable[Mapping[str, object]], columns: Sequence[str]) -> str:
-    return csv_header(columns) + csv_lines(rows, columns)
+def format_csv_table(rows: Iterable[Mapping[str, object]], columns: Sequence[str]) -> str:
+    return format_csv_header(columns) + format_csv_lines(rows, columns)
 
 
-def padded(lines: str, columns: Sequence[str]) -> str:
-    """Lines that an earlier release wrote lack the columns that were added since."""
+def pad_lines(lines: str, columns: Sequence[str]) -> str:
+    """Adds empty cells for the columns that came after the release that wrote these lines."""
     if len(next(csv.reader(io.StringIO(lines)), columns)) == len(columns):
         return lines
     text = io.StringIO()

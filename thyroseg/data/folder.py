@@ -12,7 +12,7 @@ from thyroseg.ingest.box_outlines import complete_mask
 from thyroseg.ingest.ledger import add_to_ledger
 from thyroseg.ingest.manifest import Manifest, read_manifest
 from thyroseg.ingest.patients import name_groups
-from thyroseg.ingest.survey import Pixels, Scan
+from thyroseg.ingest.rows import Pixels, Scan
 from thyroseg.scan_area.wiping import keep_tissue_alone
 from thyroseg.settings.fetch import Choices
 

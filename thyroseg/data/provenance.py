@@ -61,13 +61,13 @@ def _read_weights(
     # onnx is slow to import, and most runs have nothing to unpack.
     from google.protobuf.message import DecodeError
 
-    from thyroseg.bundle.weights import segmenter_weights
+    from thyroseg.bundle.weights import read_segmenter_weights
 
     bundle = read_bundle(named.bundle)
     if bundle.sha256 != named.sha256:
         raise UserError(f"{named.bundle} has changed since the last run; run `dvc repro`")
     require_unseen(bundle, setting, store, fold)
     try:
-        return segmenter_weights(bundle.graph)
+        return read_segmenter_weights(bundle.graph)
     except DecodeError:
         raise DamagedBundle(named.bundle) from None

@@ -10,8 +10,8 @@ from thyroseg.scans.listing import is_litter, list_files
 from thyroseg.settings.fetch import FetchSettings
 
 
-def state_of_unwatched_files(settings: FetchSettings) -> str:
-    """Text that changes when any of them does."""
+def describe_unwatched_files(settings: FetchSettings) -> str:
+    """Gives a text that changes when any of them does."""
     state = "no folder"
     if settings.path:
         state = _state_of(_links_in(Path(settings.path)), Path(settings.path))

@@ -26,7 +26,7 @@ from thyroseg.ingest.names import (
 )
 from thyroseg.ingest.pairs import LabelFile, Pair, do_overlap
 from thyroseg.ingest.readers import FrameLabels, blaming
-from thyroseg.ingest.survey import Pixels, Scan
+from thyroseg.ingest.rows import Pixels, Scan
 from thyroseg.scan_area.cropping import fill_boxes
 from thyroseg.scans.frame import Frame
 from thyroseg.scans.listing import JOURNAL, drop_extension

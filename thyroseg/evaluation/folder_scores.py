@@ -15,7 +15,7 @@ from thyroseg.ingest.findings import LEFT_OUT
 from thyroseg.ingest.ledger import FOLD_PLACES, PLACES, TEST, Place
 from thyroseg.ingest.manifest import Manifest, read_manifest
 from thyroseg.ingest.patients import name_groups
-from thyroseg.ingest.survey import Pixels, Scan
+from thyroseg.ingest.rows import Pixels, Scan
 from thyroseg.scan_area.sketch import is_among, make_sketch
 from thyroseg.scan_area.wiping import keep_patches_alone, keep_tissue_alone
 from thyroseg.settings.fetch import Choices

@@ -62,7 +62,7 @@ class ImageScore:
         true_count, true_labels = cv2.connectedComponents(truth.view(np.uint8))
         matched = [
             (true_labels == true_label, predicted_labels == label)
-            for label, true_label in _matches(predicted_labels, true_labels)
+            for label, true_label in _match_nodules(predicted_labels, true_labels)
         ]
 
         def diameters(steps: tuple[float, float]) -> tuple[tuple[float, float], ...]:
@@ -121,7 +121,7 @@ class ImageScore:
         return self.true_px / self.pixels
 
     def _share(self, part: int, whole: int) -> float:
-        """Two empty masks agree fully; one empty mask scores nothing."""
+        """Divides. Two empty masks agree fully, and one empty mask scores nothing."""
         return part / whole if whole else float(self.true_px == self.predicted_px)
 
 
@@ -133,8 +133,8 @@ def keep_comparable(scores: Sequence[ImageScore]) -> list[ImageScore]:
     return [replace(score, by_boxes=True) for score in scores]
 
 
-def _matches(predicted_labels: np.ndarray, true_labels: np.ndarray) -> list[tuple[int, int]]:
-    """At IoU 0.5 a connected component can match only one other, so no assignment is needed."""
+def _match_nodules(predicted_labels: np.ndarray, true_labels: np.ndarray) -> list[tuple[int, int]]:
+    """Pairs patches at IoU 0.5, at which each can match only one, so no assignment is needed."""
     both = (predicted_labels > 0) & (true_labels > 0)
     base = np.int64(true_labels.max()) + 1
     pairs, overlaps = np.unique(

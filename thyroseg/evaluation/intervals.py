@@ -37,10 +37,7 @@ class Comparison(NamedTuple):
 
 
 def estimate(values: Sequence[float], scans: Sequence[ImageScore] = ()) -> Estimate:
-    """The mean of a value for each scan, with its 95% percentile interval.
-
-    `scans` tell which values are one patient's. It is seeded, and blind to their order.
-    """
+    """Gives the values' mean with its seeded 95% interval. `scans` tell which are one patient's."""
     sums, counts = _sum_by_patient(values, scans)
     mean = math.fsum(values) / len(values)
     if np.ptp(sums / counts) == 0:  # SciPy refuses one value, and warns of equal ones.

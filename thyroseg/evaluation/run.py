@@ -16,7 +16,7 @@ from thyroseg.evaluation.record import (
     Split,
     SplitScores,
 )
-from thyroseg.evaluation.split import Predictor, score_split, splits_to_score
+from thyroseg.evaluation.split import Predictor, list_splits_to_score, score_split
 from thyroseg.evaluation.summary import gain_over
 from thyroseg.networks.segmenter import Probabilities, Segmenter, load_segmenter
 from thyroseg.settings.stages import EvaluateSettings
@@ -93,6 +93,6 @@ def score_segmenter(
     )
     scores: Scores = {}
     curves: Curves = {}
-    for split, samples in splits_to_score(raw, train.fold, settings.test).items():
+    for split, samples in list_splits_to_score(raw, train.fold, settings.test).items():
         scores[split], curves[split] = score_split(predictor, samples, raw, split, masks)
     return scores, curves

@@ -39,7 +39,7 @@ class Case(NamedTuple):
     sources: list[ModelInput]
 
 
-def splits_to_score(raw: Path, fold: int, test: bool) -> dict[Split, list[Sample]]:
+def list_splits_to_score(raw: Path, fold: int, test: bool) -> dict[Split, list[Sample]]:
     samples = read_raw_index(raw).samples
     splits: dict[Split, list[Sample]] = {"val": [each for each in samples if each.fold == fold]}
     if test and (tests := [each for each in samples if each.split == "test"]):
@@ -47,8 +47,8 @@ def splits_to_score(raw: Path, fold: int, test: bool) -> dict[Split, list[Sample
     return splits
 
 
-def drawn_boxes(name: str, truth: np.ndarray) -> list[Box]:
-    """The same for a scan whatever else is scored."""
+def draw_boxes(name: str, truth: np.ndarray) -> list[Box]:
+    """Draws a box around each nodule, the same for a scan whatever else is scored."""
     rng = np.random.default_rng(list(name.encode()))
     return [jitter_box(box, rng) for box, _ in find_nodules(truth)]
 
@@ -69,7 +69,7 @@ def score_split(
         grey, truth = sample.image_and_mask(raw)
         if not predictor.is_boxed:
             return Case(sample, truth, [to_model_input(grey, predictor.image_size, sample.box)])
-        boxes = drawn_boxes(sample.id, truth)
+        boxes = draw_boxes(sample.id, truth)
         return Case(sample, truth, [to_boxed_input(grey, predictor.image_size, b) for b in boxes])
 
     def score(seen: tuple[Case, list[np.ndarray]]) -> tuple[ImageScore, np.ndarray, np.ndarray]:

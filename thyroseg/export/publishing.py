@@ -17,7 +17,7 @@ from thyroseg.data.provenance import list_trained_on
 from thyroseg.data.raw import HEALTHY, read_raw_index
 from thyroseg.data.store import Store
 from thyroseg.evaluation.record import RunRecord
-from thyroseg.evaluation.split import Predictor, score_split, splits_to_score
+from thyroseg.evaluation.split import Predictor, list_splits_to_score, score_split
 from thyroseg.evaluation.summary import NAMES, choose_headline, word_headline
 from thyroseg.export.onnx_graph import to_onnx
 from thyroseg.export.quantisation import quantise
@@ -82,7 +82,7 @@ def rescore(bundle: Bundle, raw: Path) -> Bundle:
     fold = int(description.training_data["fold"])
     scores = {
         split: score_split(predictor, samples, raw, split)[0].metrics
-        for split, samples in splits_to_score(raw, fold, "test" in description.scores).items()
+        for split, samples in list_splits_to_score(raw, fold, "test" in description.scores).items()
     }
     return replace(bundle, description=description.model_copy(update={"scores": scores}))
 

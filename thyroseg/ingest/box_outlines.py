@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from thyroseg.bundle.model import Model, load_model
-from thyroseg.ingest.survey import Pixels
+from thyroseg.ingest.rows import Pixels
 from thyroseg.scan_area.cropping import fill_boxes
 from thyroseg.scan_area.grid import to_mask
 

@@ -4,7 +4,7 @@ from collections import Counter
 
 from thyroseg.ingest.findings import LABELS, Findings
 from thyroseg.ingest.formats.region import Label
-from thyroseg.ingest.survey import Scan
+from thyroseg.ingest.rows import Scan
 from thyroseg.settings.fetch import Labels
 
 WHITE = 255

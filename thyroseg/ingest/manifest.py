@@ -15,8 +15,9 @@ from thyroseg.ingest.layout import find_pairs
 from thyroseg.ingest.ledger import read_ledger
 from thyroseg.ingest.pairs import Pair
 from thyroseg.ingest.patients import number_patients
+from thyroseg.ingest.rows import PICTURE_DIGITS, Pixels, Scan, Use
 from thyroseg.ingest.splits import assign_splits
-from thyroseg.ingest.survey import PICTURE_DIGITS, Pixels, Scan, Use, survey_pairs
+from thyroseg.ingest.survey import survey_pairs
 from thyroseg.ingest.table import Listing, read_column, read_listings
 from thyroseg.settings.fetch import Choices
 

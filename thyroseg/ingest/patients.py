@@ -7,7 +7,7 @@ from scipy.cluster.hierarchy import DisjointSet
 from thyroseg.ingest.findings import PATIENTS, Findings
 from thyroseg.ingest.pairs import Pair
 from thyroseg.ingest.patient_folders import ask_for_level, choose_level, list_levels
-from thyroseg.ingest.survey import Scan
+from thyroseg.ingest.rows import Scan
 from thyroseg.ingest.table import Listing
 from thyroseg.settings.fetch import PatientFolder
 

@@ -7,7 +7,7 @@ from thyroseg.common import paths
 from thyroseg.ingest.findings import DUPLICATES, SPLITS, Findings
 from thyroseg.ingest.ledger import FOLD_PLACES, TEST, TRAIN_ONLY, Place
 from thyroseg.ingest.names import SplitName
-from thyroseg.ingest.survey import Scan
+from thyroseg.ingest.rows import Scan
 from thyroseg.ingest.table import Listing
 from thyroseg.scan_area.likeness import find_similar_pairs
 from thyroseg.settings.fetch import FOLDS

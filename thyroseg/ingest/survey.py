@@ -2,8 +2,8 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
@@ -22,21 +22,20 @@ from thyroseg.ingest.findings import (
     name_setting,
 )
 from thyroseg.ingest.formats.region import Label, Marks, NoNodule
-from thyroseg.ingest.ledger import Place
 from thyroseg.ingest.pairs import LabelFile, Pair, leave_labels_out
 from thyroseg.ingest.readers import BadPair, FrameLabels, blaming, read_file
+from thyroseg.ingest.rows import MASK_DIGITS, PICTURE_DIGITS, Pixels, Scan, Use
 from thyroseg.scan_area.area import ScanArea
 from thyroseg.scan_area.colour import OVERLAID, find_overlaid_panes
 from thyroseg.scan_area.cropping import fill_boxes, find_boxes
 from thyroseg.scan_area.likeness import make_signature
 from thyroseg.scan_area.loops import read_frames_with_panes
 from thyroseg.scans.box import Box
-from thyroseg.scans.frame import Frame, Spacing, UnreadableScan, find_calibration
+from thyroseg.scans.frame import Frame, UnreadableScan, find_calibration
 from thyroseg.scans.masks import refuse_odd_shapes
 from thyroseg.scans.paint import Colour, name_shared_grey
 from thyroseg.settings.fetch import Choices
 
-PICTURE_DIGITS, MASK_DIGITS = 12, 4
 # A share of a nodule. An outline may stray over a picture's edge, but not by so much.
 MOST_CUT_OFF = 0.2
 NO_LABEL = "no label speaks of this frame"
@@ -47,61 +46,6 @@ UNMARKED = "nobody marked anything in it. If such scans are healthy, say so with
 CUT_OFF = "its nodule reaches far outside the pane that was found"
 UNCLEAR = f"{PROBLEM}it is not clear which label is the nodule"
 NO_MARKS = Marks([])
-
-
-@dataclass(slots=True, eq=False)
-class Scan:
-    """A row of the manifest: one pane of one frame, or a whole file or frame that was not read."""
-
-    pair: Pair
-    frame: int | None = None
-    pane: int | None = None
-    left_out: str = ""
-    """The cause, or nothing for a scan that is used."""
-    id: str = ""
-    """From the pixels alone: a name or a patient id could be guessed back from its hash."""
-    label_file: str = ""
-    labels: tuple[Label, ...] = ()
-    """All that its frame has, chosen or not."""
-    annotations: int = 0
-    """Those that make up its nodules."""
-    area: int = 0
-    """The pixels in its outlines and boxes."""
-    boxes: tuple[Box, ...] = ()
-    """Around each of its nodules, where any of them has no outline."""
-    box: Box | None = None
-    """Its scan area."""
-    spacing: Spacing | None = None
-    signature: bytes = b""
-    dicom_patient: str | None = None
-    """A hash of the PatientID."""
-    patient: int = 0
-    """Counts from 1, once the patients are known."""
-    place: Place | None = None
-
-    @property
-    def name(self) -> str:
-        parts = {"frame": self.frame, "pane": self.pane}
-        within = ", ".join(f"{kind} {number}" for kind, number in parts.items() if number)
-        return f"{self.pair.image} ({within})" if within else self.pair.image
-
-    @property
-    def picture(self) -> str:
-        """The part of the id that stays when the label is corrected."""
-        return self.id[:PICTURE_DIGITS]
-
-
-class Pixels(NamedTuple):
-    """What a row is too small to keep. The outlines and the boxes are those of its pane."""
-
-    frame: Frame
-    area: ScanArea
-    outlines: np.ndarray
-    boxes: list[Box]
-
-
-Use = Callable[[Scan, Pixels], None]
-"""It is called from several threads, for each scan that gets an id. A file's come in order."""
 
 
 class Survey(NamedTuple):

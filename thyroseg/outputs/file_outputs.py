@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from thyroseg.bundle.model import Model
 from thyroseg.common.errors import UserError, describe_fault
-from thyroseg.common.spreadsheets import csv_lines
+from thyroseg.common.spreadsheets import format_csv_lines
 from thyroseg.common.threads import in_threads
 from thyroseg.inference.frame_prediction import FramePrediction
 from thyroseg.inference.lesions import LESION_COLUMNS, summarise_lesions
@@ -92,8 +92,8 @@ def write_file(job: Job, folder: OutputFolder, request: Request, stop: threading
         aliases=job.source.aliases,
         content=job.content or hash_file(path),
         pictures=drafts,
-        lines=csv_lines(map(vars, rows), COLUMNS),
-        lesion_lines=csv_lines((lesion.cells for lesion in lesions), LESION_COLUMNS),
+        lines=format_csv_lines(map(vars, rows), COLUMNS),
+        lesion_lines=format_csv_lines((lesion.cells for lesion in lesions), LESION_COLUMNS),
         formats=[kind for kind in formats if kind not in refusals],
         # The folder has one COCO file, which is put together from the journal.
         coco_images=list_images(subject) if "coco" in formats else (),

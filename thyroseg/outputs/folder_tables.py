@@ -11,7 +11,7 @@ from typing import IO
 
 from thyroseg.common.atomic import atomic_file
 from thyroseg.common.errors import printable
-from thyroseg.common.spreadsheets import csv_header, padded
+from thyroseg.common.spreadsheets import format_csv_header, pad_lines
 from thyroseg.inference.lesions import LESION_COLUMNS
 from thyroseg.inference.rows import COLUMNS
 from thyroseg.outputs.formats.coco import write_coco
@@ -70,5 +70,5 @@ def _keep_as_edited(table: Path) -> None:
 
 
 def _write_csv(columns: tuple[str, ...], lines: Iterable[str], file: IO[bytes]) -> None:
-    file.write(csv_header(columns).encode())
-    file.writelines(padded(each, columns).encode(errors="backslashreplace") for each in lines)
+    file.write(format_csv_header(columns).encode())
+    file.writelines(pad_lines(each, columns).encode(errors="backslashreplace") for each in lines)

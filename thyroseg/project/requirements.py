@@ -1,6 +1,8 @@
 """What must be in place before a project's command or stage can run."""
 
+import subprocess
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Literal
 
 from thyroseg.common.errors import UserError
@@ -30,4 +32,23 @@ def require_pinned_version() -> None:
         raise UserError(
             f"{VERSION_PIN} says {pinned}, but thyroseg {__version__} is installed; "
             f"follow the changelog, then write {__version__} there"
+        )
+
+
+def require_outside_git(folder: Path) -> None:
+    if not folder.resolve().is_relative_to(Path.cwd().resolve()):
+        return
+    command = [
+        "git",
+        "--literal-pathspecs",
+        "ls-files",
+        "--cached",
+        "--others",
+        "--exclude-standard",
+    ]
+    listed = subprocess.run([*command, "--", folder], capture_output=True).stdout.splitlines()
+    if any(not name.endswith(b".gitkeep") for name in listed):
+        raise UserError(
+            f"git does not ignore data.path={folder}, so a commit would take the scans' names; "
+            "move them to data/local or out of the project"
         )

@@ -10,7 +10,7 @@ from thyroseg.common.errors import printable
 from thyroseg.ingest.accounts import account_for_files, count_everything
 from thyroseg.ingest.box_outlines import complete_mask
 from thyroseg.ingest.manifest import Manifest
-from thyroseg.ingest.survey import Pixels, Scan
+from thyroseg.ingest.rows import Pixels, Scan
 from thyroseg.reports import overlays
 
 SCAN_COLUMNS = (

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from thyroseg.common.errors import UserError
-from thyroseg.common.spreadsheets import csv_header, csv_lines
-from thyroseg.ingest.survey import Pixels
+from thyroseg.common.spreadsheets import format_csv_header, format_csv_lines
+from thyroseg.ingest.rows import Pixels
 from thyroseg.scan_area.wiping import keep_tissue_alone
 from thyroseg.scans.box import Box
 
@@ -50,8 +50,8 @@ def write_jpeg(path: Path, picture: np.ndarray) -> None:
 def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
     """Writes a table for a spreadsheet."""
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        file.write(csv_header(columns))
-        file.writelines(csv_lines([row], columns) for row in rows)
+        file.write(format_csv_header(columns))
+        file.writelines(format_csv_lines([row], columns) for row in rows)
 
 
 def require_unused(out: Path, scans: Path) -> None:

@@ -11,7 +11,7 @@ from thyroseg.evaluation.contenders import Contender
 from thyroseg.evaluation.folder_scores import FolderScores
 from thyroseg.evaluation.image import ImageScore
 from thyroseg.evaluation.summary import NAMES, SCAN_COLUMNS, scan_cells
-from thyroseg.ingest.survey import Pixels, Scan
+from thyroseg.ingest.rows import Pixels, Scan
 from thyroseg.reports import overlays
 
 WORST = 12

@@ -46,7 +46,7 @@ def _halve(box: Box) -> list[Box]:
 
 
 def _take_as_given(frame: Frame, box: Box) -> ScanArea:
-    """The tissue is still sought in it, so that a name in a corner of the box stays hidden."""
+    """Keeps the box, and still seeks the tissue in it, so that a name in a corner stays hidden."""
     found = find_scan_area(box.of(frame.grey))
     if not found:
         return ScanArea(box, ())

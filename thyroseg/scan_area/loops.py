@@ -100,7 +100,7 @@ def _is_sampled(frame: Frame) -> bool:
 
 
 def _choose_panes(shot: Shot, of_the_loop: Sequence[Sample]) -> list[ScanArea]:
-    """A shot of one frame is a still in a stack, and gets what it would alone."""
+    """Chooses a shot's panes. One frame alone is a still in a stack, and gets a still's."""
     if shot.first == shot.last:
         return shot.opening.panes
     own = _choose_sample(shot.samples or [shot.opening])

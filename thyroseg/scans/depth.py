@@ -23,7 +23,9 @@ class GreyScale(NamedTuple):
             is_fraction &= pixels.dtype.kind == "f"
             is_plain = as_mask or is_fraction
             black = min(black, float(pixels.min()))
-            brightest = max(brightest, float(pixels.max()) if is_plain else _brightest_echo(pixels))
+            brightest = max(
+                brightest, float(pixels.max()) if is_plain else _find_brightest_echo(pixels)
+            )
         if is_fraction and brightest - black <= 1:
             return cls(black - 0.5 / 255, 1 / 255)
         bits = round(brightest - black).bit_length()
@@ -31,7 +33,7 @@ class GreyScale(NamedTuple):
 
     @classmethod
     def of_window(cls, centre: float, width: float) -> Self:
-        """DICOM's linear window, PS3.3 C.11.2.1.2."""
+        """Makes the scale of DICOM's linear window, PS3.3 C.11.2.1.2."""
         step = (width - 1) / 255
         return cls(centre - width / 2 - step / 2, step)
 
@@ -39,8 +41,8 @@ class GreyScale(NamedTuple):
         return ((pixels.astype(np.float64) - self.black) / self.step).clip(0, 255).astype(np.uint8)
 
 
-def _brightest_echo(pixels: np.ndarray) -> float:
-    """Text and bars may be written at the file's full white, far above all of the tissue."""
+def _find_brightest_echo(pixels: np.ndarray) -> float:
+    """Passes over text and bars, which may be at full white, far above all of the tissue."""
     white = int(pixels.max())
     at_white = np.count_nonzero(pixels == white)
     lit = pixels[(pixels > 0) & (pixels < white) & (pixels != pixels[0, 0])]

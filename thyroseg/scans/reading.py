@@ -35,9 +35,9 @@ def read_frames(
     """
     head = read_head(file)
     if is_dicom(head):
-        from thyroseg.scans.dicom import dicom_frames  # pydicom is slow to import.
+        from thyroseg.scans.dicom import read_dicom  # pydicom is slow to import.
 
-        return dicom_frames(file, as_mask, keep_damaged)
+        return read_dicom(file, as_mask, keep_damaged)
     # A bitmap's signature is two letters that may start a text, but its reserved bytes are zero.
     if head.startswith(SIGNATURES) and not (head.startswith(b"BM") and b"\0" not in head):
         return read_picture(file, as_mask)

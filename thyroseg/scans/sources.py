@@ -44,10 +44,10 @@ def read_source(source: Source) -> Iterator[Frame]:
         return read_array(source)
     from pydicom import Dataset  # Slow to import.
 
-    from thyroseg.scans.dicom import dataset_frames
+    from thyroseg.scans.dicom import read_dataset
 
     if isinstance(source, Dataset):
-        return dataset_frames(source)
+        return read_dataset(source)
     kind = type(source).__name__
     raise TypeError(f"a scan is a path, a NumPy array or a pydicom data set, not {kind}")
 

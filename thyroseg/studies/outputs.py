@@ -15,7 +15,7 @@ from thyroseg.settings.params import Params
 from thyroseg.studies import milestone_tables
 from thyroseg.studies.charts import milestone_charts, model_bars
 from thyroseg.studies.definition import Budget, Study, read_study
-from thyroseg.studies.gallery import masks_side_by_side
+from thyroseg.studies.examples import draw_masks_side_by_side
 from thyroseg.studies.reference import find_reference
 from thyroseg.studies.results import Result, results_of
 from thyroseg.studies.tables import differences_table, scores_table, seed_noise
@@ -70,7 +70,7 @@ def write_outputs(name: str, budget: Budget, params: Params) -> Outputs | None:
         outputs.add(figure, STUDY_CHARTS / budget / f"{name}-{number}.png")
     if study.extras in GALLERIES:
         number, title = GALLERIES[study.extras]
-        if gallery := masks_side_by_side(title, results):
+        if gallery := draw_masks_side_by_side(title, results):
             gallery.supxlabel(_caption(budget, results), fontsize=9)
             outputs.add(gallery, STUDY_EXAMPLES / budget / f"{name}-{number}.png")
         else:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 from typing import Any
 
-from thyroseg.common.spreadsheets import csv_table
+from thyroseg.common.spreadsheets import format_csv_table
 from thyroseg.common.threads import in_threads
 from thyroseg.inference.frame_prediction import FramePrediction
 from thyroseg.inference.lesions import LESION_COLUMNS, summarise_lesions
@@ -60,8 +60,8 @@ def format_tables(rows: list[Row]) -> Json:
     return {
         "nodules": nodules,
         "lesions": lesions,
-        "csv": csv_table(nodules, COLUMNS),
-        "lesions_csv": csv_table(lesions, LESION_COLUMNS),
+        "csv": format_csv_table(nodules, COLUMNS),
+        "lesions_csv": format_csv_table(lesions, LESION_COLUMNS),
     }
 
 

@@ -11,7 +11,7 @@ from pydantic import Field
 from thyroseg.bundle.model import Model
 from thyroseg.common.errors import UserError
 from thyroseg.common.frozen import Frozen
-from thyroseg.common.spreadsheets import csv_table
+from thyroseg.common.spreadsheets import format_csv_table
 from thyroseg.inference.arguments import check_box, parse_spacing_field
 from thyroseg.inference.corrections import add_boxed_nodule, apply_brush, delete_nodule
 from thyroseg.inference.lesions import Volume, volume
@@ -103,7 +103,7 @@ class Pairs(Frozen):
             except UserError as cause:
                 answers.append({"detail": str(cause)})
         measured = (each for each in answers if "detail" not in each)
-        return {"volumes": answers, "csv": csv_table(measured, VOLUME_COLUMNS)}
+        return {"volumes": answers, "csv": format_csv_table(measured, VOLUME_COLUMNS)}
 
 
 def _decode_picture(frame: FrameOutlines, data_url: str) -> np.ndarray:

@@ -32,6 +32,7 @@ UNCACHED = {"Cache-Control": "no-store"}
 
 
 def create_app(model: Model, box_model: Model, local_only: bool = True) -> FastAPI:
+    """Makes the server's routes."""
     models = require_whole_scan_model(model), require_boxed_model(box_model)
     # FastAPI's own documentation pages load scripts from the network.
     app = FastAPI(openapi_url=None)
@@ -89,6 +90,7 @@ async def _in_thread(work: Callable[[], T], limiter: anyio.CapacityLimiter) -> T
 
 
 def serve(model: Model, box_model: Model, host: str, port: int) -> None:
+    """Runs the server until it is stopped."""
     is_ipv6 = ":" in host
     try:
         listener = socket.create_server(

@@ -25,7 +25,7 @@ def check_format(given: str) -> str:
 
 def list_outputs(subject: Subject, kind: str) -> Iterator[Output]:
     """Gives the files of that format, or raises `NoValidObject` where the source can give none."""
-    return import_module(f"{__name__}.{MODULES[check_format(kind)]}").outputs(subject)
+    return import_module(f"{__name__}.{MODULES[check_format(kind)]}").list_files(subject)
 
 
 def save_formats(subject: Subject, kind: str, folder: Path) -> list[Path]:

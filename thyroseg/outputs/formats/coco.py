@@ -16,7 +16,8 @@ Image = dict[str, Any]
 """A COCO image with its annotations inside it, and without ids."""
 
 
-def outputs(subject: Subject) -> Iterator[Output]:
+def list_files(subject: Subject) -> Iterator[Output]:
+    """Yields one COCO file for the source."""
     yield Output("coco.json", lambda file: write_coco(list_images(subject), file))
 
 
@@ -52,6 +53,7 @@ def list_images(subject: Subject) -> list[Image]:
 
 
 def write_coco(images: Iterable[Image], file: IO[bytes]) -> None:
+    """Writes these images and their annotations as one COCO file."""
     listed: list[Image] = []
     annotations: list[dict[str, Any]] = []
     for number, image in enumerate(images, start=1):

@@ -37,7 +37,8 @@ class Plane(NamedTuple):
         return self.frame.painted(n for n in self.frame.found if n.lesion == self.segment)
 
 
-def outputs(subject: Subject) -> Iterator[Output]:
+def list_files(subject: Subject) -> Iterator[Output]:
+    """Yields the source's DICOM Segmentation."""
     source, frames = DicomSource(subject), subject.measured_frames
     header = source.header
     by_number = {frame.number: frame for frame in frames}

@@ -28,7 +28,8 @@ MILLIMETRES = Code("mm", "UCUM", "millimeter"), Code("mm2", "UCUM", "square mill
 PIXELS = Code("{pixels}", "UCUM", "pixels")
 
 
-def outputs(subject: Subject) -> Iterator[Output]:
+def list_files(subject: Subject) -> Iterator[Output]:
+    """Yields the source's DICOM report of measurements."""
     source, first = DicomSource(subject), subject.measured_frames[0]
     device = sr.DeviceObserverIdentifyingAttributes(make_uid(PRODUCT), name=subject.origin)
     observer = sr.ObserverContext(codes.DCM.Device, device)

@@ -21,7 +21,8 @@ from thyroseg.scans.sources import read_source
 COLOUR = " ".join(f"{level / 255:.2g}" for level in OUTLINE_RGB)
 
 
-def outputs(subject: Subject) -> Iterator[Output]:
+def list_files(subject: Subject) -> Iterator[Output]:
+    """Yields the source's scan and its segmentation, as NRRD files for 3D Slicer."""
     frames = subject.measured_frames
     if len({frame.shape for frame in subject.frames}) > 1:
         raise NoValidObject("its frames differ in size")

@@ -1,5 +1,5 @@
 """DICOM files. No tag's value is ever printed, and of the patient only a hash is kept."""
 
-from thyroseg.scans.dicom.frames import dataset_frames, dicom_frames
+from thyroseg.scans.dicom.frames import read_dataset, read_dicom
 
-__all__ = ["dataset_frames", "dicom_frames"]
+__all__ = ["read_dataset", "read_dicom"]

@@ -45,7 +45,8 @@ PHOTOMETRIC = "PhotometricInterpretation"
 warnings.filterwarnings("ignore", module=r"pydicom(\.|$)")
 
 
-def dicom_frames(file: BinaryIO, as_mask: bool, keep_damaged: bool) -> Iterator[Frame]:
+def read_dicom(file: BinaryIO, as_mask: bool, keep_damaged: bool) -> Iterator[Frame]:
+    """Yields the frames of a DICOM file."""
     with naming_damage(DAMAGED, *PYDICOM_ERRORS):
         file.seek(0)
         header = pydicom.dcmread(file, force=True, specific_tags=TAGS, stop_before_pixels=True)
@@ -57,7 +58,8 @@ def dicom_frames(file: BinaryIO, as_mask: bool, keep_damaged: bool) -> Iterator[
             yield frame
 
 
-def dataset_frames(given: pydicom.Dataset) -> Iterator[Frame]:
+def read_dataset(given: pydicom.Dataset) -> Iterator[Frame]:
+    """Yields the frames of a data set that is in memory."""
     with naming_damage(DAMAGED, *PYDICOM_ERRORS):
         # Decoding corrects some tags, which must not show in the caller's data set.
         dataset = pydicom.Dataset({tag: copy(given[tag]) for tag in TAGS if tag in given})

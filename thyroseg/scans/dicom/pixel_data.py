@@ -29,7 +29,7 @@ class PixelData(NamedTuple):
 
     @classmethod
     def after(cls, header: Dataset, file: BinaryIO) -> Self:
-        """`file` stands where reading the header stopped."""
+        """Finds the pixels in a file, which stands where reading the header stopped."""
         if header.file_meta.TransferSyntaxUID == uid.DeflatedExplicitVRLittleEndian:
             file = header.buffer  # pydicom inflates such a file whole.
         is_implicit, is_little_endian = map(bool, header.original_encoding)

@@ -31,15 +31,18 @@ class Voxels:
 
 
 def refuse_if_too_many(sizes: Sequence[int], bytes_each: int = 1) -> None:
-    """From the header alone, before anything is unpacked."""
+    """Refuses a file that is too large by its header alone, before anything is unpacked."""
     if math.prod(map(int, sizes)) * bytes_each > MAX_MEGABYTES * 1_000_000:
         raise UnreadableScan(f"unpacked, it is over the limit of {MAX_MEGABYTES} MB")
 
 
-def upright(
+def turn_upright(
     layers: np.ndarray, directions: np.ndarray | None, origin: np.ndarray, spacing_source: str
 ) -> Voxels:
-    """`layers` is (layers, i, j, k). `directions` has each axis's step in a row, in LPS."""
+    """Puts the voxels in a picture's order.
+
+    `layers` is (layers, i, j, k). `directions` has each axis's step in a row, in LPS.
+    """
     if len(layers) > MOST_LAYERS:
         raise UnreadableScan(f"it has over {MOST_LAYERS} layers; save the frames as its slices")
     steps = np.eye(3) if directions is None else directions

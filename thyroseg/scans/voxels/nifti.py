@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
 from thyroseg.scans.frame import DamagedScan, UnreadableScan
-from thyroseg.scans.voxels.grid import Voxels, refuse_if_too_many, upright
+from thyroseg.scans.voxels.grid import Voxels, refuse_if_too_many, turn_upright
 
 RAS_TO_LPS = np.array([-1, -1, 1])
 MILLIMETRES = {"meter": 1000, "micron": 0.001}
@@ -28,12 +28,12 @@ def read_nifti(file: BinaryIO) -> Voxels:
     layers, unit = np.moveaxis(array, 3, 0), MILLIMETRES.get(header.get_xyzt_units()[0], 1)
     if _is_bottom_up(header):
         steps = np.diag(header["pixdim"][1:4]) * unit
-        voxels = upright(layers[:, :, ::-1], steps, np.zeros(3), "pixdim")
+        voxels = turn_upright(layers[:, :, ::-1], steps, np.zeros(3), "pixdim")
         return replace(voxels, is_as_stored=False)
     affine = header.get_best_affine()[:3] * unit
     is_placed = header["sform_code"] or header["qform_code"]
     directions, origin = affine[:, :3].T * RAS_TO_LPS, affine[:, 3] * RAS_TO_LPS
-    return upright(layers, directions if is_placed else None, origin, "pixdim")
+    return turn_upright(layers, directions if is_placed else None, origin, "pixdim")
 
 
 def is_shown_upside_down(file: BinaryIO) -> bool:

@@ -11,7 +11,7 @@ import nrrd
 import numpy as np
 
 from thyroseg.scans.frame import DamagedScan, UnreadableScan
-from thyroseg.scans.voxels.grid import MAX_MEGABYTES, Voxels, refuse_if_too_many, upright
+from thyroseg.scans.voxels.grid import MAX_MEGABYTES, Voxels, refuse_if_too_many, turn_upright
 
 UNPACKERS: dict[str, Any] = {"gzip": gzip, "gz": gzip, "bzip2": bz2, "bz2": bz2}
 WIDEST_VALUE = 8
@@ -35,7 +35,7 @@ def read_nrrd(file: BinaryIO) -> Voxels:
     if not {"sizes", "encoding"} <= header.keys():
         raise DamagedScan("the NRRD file is cut off or damaged")
     refuse_if_too_many(header["sizes"])
-    array = nrrd.read_data(*_unpacked(header, file))
+    array = nrrd.read_data(*_unpack(header, file))
     steps = _read_steps(header, array.ndim)
     # An axis without a direction lists colours, moments, or 3D Slicer's overlapping segments.
     listing = np.flatnonzero(np.isnan(steps).any(1)).tolist()
@@ -54,7 +54,9 @@ def read_nrrd(file: BinaryIO) -> Voxels:
     directions[: len(spatial), : steps.shape[1]] = steps[spatial]
     origin[: steps.shape[1]] = header.get("space origin", 0)
     scale = _read_millimetres_a_unit(header)
-    voxels = upright(layers, scale * directions * signs, scale * origin * signs, "space directions")
+    voxels = turn_upright(
+        layers, scale * directions * signs, scale * origin * signs, "space directions"
+    )
     # Asked again in the file's own unit, where a converter's placeholder is 1.
     is_real = "space directions" in header or "spacings" in header
     is_real = is_real and not np.allclose(np.linalg.norm(directions[:2], axis=1), 1)
@@ -78,7 +80,7 @@ def _read_steps(header: dict[str, Any], axes: int) -> np.ndarray:
 
 
 def _is_time(header: dict[str, Any], axis: int) -> bool:
-    """3D Slicer calls both a sequence's frames and a segmentation's layers a list."""
+    """Tells a sequence's frames from a segmentation's layers. 3D Slicer calls both a list."""
     kind = header["kinds"][axis] if "kinds" in header else None
     return kind == "time" or (kind == "list" and not any(k.startswith("Segment") for k in header))
 
@@ -92,8 +94,8 @@ def _read_millimetres_a_unit(header: dict[str, Any]) -> float:
     return known[0] if known else 1
 
 
-def _unpacked(header: dict[str, Any], file: BinaryIO) -> tuple[dict[str, Any], io.BytesIO]:
-    """pynrrd would unpack all that the file holds, whatever its header says."""
+def _unpack(header: dict[str, Any], file: BinaryIO) -> tuple[dict[str, Any], io.BytesIO]:
+    """Unpacks no more than the header says, where pynrrd would unpack all that the file holds."""
     unpacker = UNPACKERS.get(header["encoding"])
     if not unpacker and header["encoding"] != "raw":
         raise UnreadableScan("its voxels are written as text; save it with gzip or raw")
