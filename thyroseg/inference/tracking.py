@@ -37,7 +37,7 @@ class Track:
     number: int = 0
 
     def measure_overlap(self, nodule: Nodule) -> float:
-        """Measures how well a nodule fits. The flow strays in a gap, so its last place counts too."""
+        """Measures how well a nodule fits. After a gap, its last place counts too."""
         places = (self.moved, self.latest) if self.gap else (self.moved,)
         return max(measure_overlap(nodule, place) for place in places)
 

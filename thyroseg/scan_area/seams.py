@@ -68,7 +68,7 @@ class Jumps(NamedTuple):
         )
 
     def share(self, sharp: np.ndarray) -> np.ndarray:
-        """Gives for each column the share of its lines that are sharp, of those that show anything."""
+        """Gives the share of each column's lines that are sharp, of those that show anything."""
         shown = (np.maximum(np.maximum(self.before, self.after), self.any) > 1).sum(0)
         return np.asarray(sharp.sum(0) / np.maximum(shown, FEWEST_SHOWN * len(sharp)))
 
