@@ -47,7 +47,7 @@ models:
     encoder: vit_base_patch14_dinov2.lvd142m
   swin_attn:
     recipe: paper_b
-    encoder: swin_base_patch4_window7_224
+    encoder: swin_base_patch4_window7_224.ms_in1k
     gates: true
   swin_mlp:
     recipe: paper_a

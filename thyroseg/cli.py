@@ -357,7 +357,7 @@ def distil(
 def report(
     out: Annotated[Path, typer.Option(help="The page to write.")] = REPORT,
 ) -> None:
-    """Write one HTML page with every study's tables and figures."""
+    """Write one HTML page with every study's tables and figures, and LaTeX in build/tables."""
     from thyroseg.project.requirements import require_project
 
     with errors_as_one_line():

@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -32,8 +33,10 @@ from thyroseg.evaluation.record import RunRecord, SplitScores
 from thyroseg.evaluation.summary import summarise
 from thyroseg.reports import progression
 from thyroseg.reports.table import Table
+from thyroseg.settings.changes import DEFAULT_PARAMS
 from thyroseg.settings.fetch import Choices
 from thyroseg.settings.params import read_params
+from thyroseg.settings.resolve import resolve
 from thyroseg.studies.definition import BUILT_IN, read_study
 from thyroseg.studies.milestone_tables import feature_shapes
 from thyroseg.studies.overrides import as_options
@@ -114,12 +117,22 @@ def test_table_1_has_the_encoders_own_shapes(size):
 @pytest.mark.parametrize("budget", ["cpu", "gpu", "paper"])
 def test_dry_run_lines_give_each_runs_settings_whatever_was_left_in_params(project, budget):
     wanted = [run for name in BUILT_IN for row in runs_of(name, budget).values() for run in row]
-    left_over = {"loss": "jaccard", "train.lr": 0.5, "data.fold": 3, "evaluate.test": False}
-    Path("params.yaml").write_text(yaml.safe_dump(params_with(left_over)))
+    left_over = [
+        *("loss=jaccard", "train.lr=0.5", "data.fold=3", "evaluate.test=false", "recipe=rapid"),
+        *("models.compact.encoder=resnet18", "models.fcn.recipe=quick"),
+        *("++recipes.gong.lr=0.3", "++recipes.gong.augment.zoom=0.3"),
+    ]
+    apply_overrides("params.yaml", left_over)
     output = thyroseg("study", *BUILT_IN, "--budget", budget, "--dry-run").stdout
     *lines, last, time = output.splitlines()
-    typed = [[word.split("=") for word in shlex.split(line) if "=" in word] for line in lines]
-    given = [settings_with(left_over | {k: yaml.safe_load(v) for k, v in line}) for line in typed]
+
+    def run_as_typed(line):
+        copy = Path(shutil.copy("params.yaml", "copy.yaml"))
+        words = shlex.split(line)
+        apply_overrides(copy, [word for flag, word in pairwise(words) if flag == "-S"])
+        return resolve(read_params(copy))
+
+    given = list(map(run_as_typed, lines))
     distinct = {run.settings.model_dump_json() for run in wanted if not run.needs_tg3k}
     assert sorted(each.model_dump_json() for each in given) == sorted(distinct)
     assert len(distinct) < len(wanted) and last == "dvc exp run --run-all"
@@ -196,6 +209,7 @@ def test_the_report_is_one_page_that_loads_nothing(project):
     assert len(re.findall(r'src="data:image/png', page)) == len(re.findall("src=", page)) == 8
     assert re.findall(r'href="[^#]|url\(|<script', page) == []
     assert all(f"Paper B, Table {number}" in page for number in range(1, 7)) and "+15.38" in page
+    assert "epoch 4 & 0.7000" in Path("build/tables/cpu/epochs.tex").read_text()
     assert "Figure 15" in page and "favours small pretrained models" in page
 
 
@@ -319,3 +333,16 @@ def test_any_path_or_label_reaches_a_queued_run_through_dvcs_own_parser(project,
     apply_overrides("params.yaml", as_options({"data.path": text, "data.label": [text, 2]})[1::2])
     data = read_params(Path("params.yaml")).data
     assert (data.path, data.label) == (text, [text, 2])
+
+
+def test_the_checkout_has_the_packaged_defaults_and_the_readmes_command_gives_its_row(project):
+    assert (ROOT / "params.yaml").read_text() == DEFAULT_PARAMS.read_text()
+    (run,) = runs_of("benchmark", "gpu")["swin_attn"]
+    assert run.command in (ROOT / "README.md").read_text() and (ROOT / run.record_file).exists()
+
+
+def test_latex_has_the_rows_that_ran_beside_the_papers_length(project):
+    record(runs_of("benchmark", "gpu")["swin_attn"][0], [70, 80])
+    assert thyroseg("report").exit_code == 0
+    (row,) = re.findall(r"^swin.*|^fcn.*", Path("build/tables/gpu/benchmark.tex").read_text(), re.M)
+    assert row.split(" & ")[2:5] == ["800", "0.6026", "0.7800"]

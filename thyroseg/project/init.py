@@ -11,11 +11,11 @@ from thyroseg.common.paths import BUNDLES, LOCAL_DATA, PARAMS, PIPELINE, VERSION
 from thyroseg.common.version import __version__
 from thyroseg.common.yaml_files import edit_yaml
 from thyroseg.project.requirements import require_extra
+from thyroseg.settings.changes import DEFAULT_PARAMS
 from thyroseg.settings.fetch import Choices
 
 PACKAGE = Path(__file__).parents[1]
 COPIED = (
-    "params.yaml",
     "recipes.yaml",
     "stages",
     ".dvc/config",
@@ -59,6 +59,7 @@ def init_project(
         else:
             shutil.copyfile(template / name, folder / name)
     shutil.copyfile(template / ("dvc.yaml.in" if in_wheel else "dvc.yaml"), folder / PIPELINE)
+    shutil.copyfile(DEFAULT_PARAMS, folder / PARAMS)
     for placeholder in PLACEHOLDERS:
         (folder / placeholder).parent.mkdir(parents=True)
         (folder / placeholder).touch()

@@ -37,6 +37,9 @@ class Table:
     """What the CSV holds, where that is more than a reader is shown."""
     commands: Mapping[str, str] = field(default_factory=dict)
     """From each shell command to the label of the row that it makes."""
+    printed: Rows | None = None
+    caption: str | None = None
+    """What LaTeX gets in place of the rows and the notes, where those would not fit a page."""
 
     def as_markdown(self) -> str:
         def escaped(text: str) -> str:
@@ -54,13 +57,19 @@ class Table:
         def escaped(text: str) -> str:
             return text.translate(str.maketrans(LATEX))
 
-        header, *body = [" & ".join(map(escaped, line)) + r" \\" for line in self._lines()]
+        def stacked(heading: str) -> str:
+            return r"\shortstack[l]{" + r"\\".join(map(escaped, heading.split(", "))) + "}"
+
+        columns, *cells = self._lines(self.printed)
+        header = " & ".join(map(stacked, columns)) + r" \\"
+        body = [" & ".join(map(escaped, line)) + r" \\" for line in cells]
+        notes = [self.caption] if self.caption else self.notes
         lines = [
             r"\begin{table}",
             r"\centering",
-            rf"\caption{{{escaped(' '.join([f'{self.title}.', *self.notes]))}}}",
+            rf"\caption{{{escaped(' '.join([f'{self.title}.', *notes]))}}}",
             r"\begin{adjustbox}{max width=\linewidth}",
-            rf"\begin{{tabular}}{{{'l' * len(_columns(self.rows))}}}",
+            rf"\begin{{tabular}}{{{'l' * len(columns)}}}",
             *(r"\toprule", header, r"\midrule", *body, r"\bottomrule"),
             *(r"\end{tabular}", r"\end{adjustbox}", r"\end{table}"),
         ]
@@ -93,9 +102,10 @@ class Table:
             ["# Start each from the default settings: `git checkout params.yaml`.", *lines]
         )
 
-    def _lines(self) -> list[list[str]]:
-        columns = _columns(self.rows)
-        return [columns, *([self._shown(row.get(key)) for key in columns] for row in self.rows)]
+    def _lines(self, rows: Rows | None = None) -> list[list[str]]:
+        rows = rows or self.rows
+        columns = _columns(rows)
+        return [columns, *([self._shown(row.get(key)) for key in columns] for row in rows)]
 
     def _shown(self, cell: Cell) -> str:
         match cell:

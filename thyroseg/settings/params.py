@@ -15,6 +15,8 @@ from thyroseg.settings.train import Count, Recipe
 from thyroseg.settings.validation import require_one_of, validated
 
 AUTO, NONE = "auto", "none"
+UNSET = object()
+"""As the value of an override, it takes its key out."""
 
 
 class DataParams(Frozen):
@@ -102,13 +104,11 @@ def with_overrides(params: Params, overrides: Mapping[str, object]) -> Params:
     content = params.model_dump()
     for key, value in overrides.items():
         section, last = _section_of(content, key)
-        section[last] = value
+        if value is UNSET:
+            del section[last]
+        else:
+            section[last] = value
     return validated(Params, content, "")
-
-
-def value_of(params: Params, key: str) -> object:
-    section, last = _section_of(params.model_dump(), key)
-    return section[last]
 
 
 def _section_of(content: Any, key: str) -> tuple[dict[str, Any], str]:

@@ -3,21 +3,17 @@
 from pathlib import Path
 
 from thyroseg.common.paths import LOCAL_DATA
-from thyroseg.settings.params import AUTO, Params
+from thyroseg.settings.changes import list_changes
+from thyroseg.settings.params import Params
 from thyroseg.settings.resolve import Settings
-from thyroseg.settings.validation import typed_as
 
 
 def describe(params: Params, settings: Settings) -> str:
-    """`-S` stays in params.yaml for the next run, so say what is in force."""
+    """Says what is in force, since `-S` stays in params.yaml for the next run."""
     train, recipe = settings.train, settings.train.recipe
-    overrides = {typed_as(key): value for key, value in params.recipe_overrides.items()}
-    if params.recipe != AUTO:
-        overrides["recipe"] = params.recipe
+    overrides = {key: change.value for key, change in list_changes(params).items()}
     if train.teachers:
         overrides["train.teachers"] = f"[{', '.join(params.train.teachers)}]"
-    if settings.fetch.peak_masks:
-        overrides["data.mask_cut"] = params.data.mask_cut
     encoder = train.network.encoder
     start = "pretrained" if train.network.pretrained else "from random weights"
     start = f"from {train.init_from.bundle}" if train.init_from else start

@@ -19,7 +19,7 @@ Draw = Callable[[Any, pd.DataFrame], None]
 
 def model_bars(results: list[Result]) -> Figure:
     ranked = sorted(results, key=lambda result: result.mean("iou") or 0)
-    figure = Figure(figsize=(12, 1.6 + 0.32 * len(ranked)), layout="constrained")
+    figure = Figure(figsize=(14, 1.6 + 0.32 * len(ranked)), layout="constrained")
     figure.suptitle("Paper B, Figure 14: scores by model")
     places = np.arange(len(ranked))
     panels = figure.subplots(1, 4, sharey=True)
@@ -41,7 +41,9 @@ def model_bars(results: list[Result]) -> Figure:
 
 def _bar_name(result: Result) -> str:
     size = result.runs[0].settings.train.network.image_size
-    return f"{result.label}, {f'{size} px' if result.records else result.status}"
+    ours = f"{size} px, {result.epochs} epochs" if result.records else result.status
+    theirs = result.published.get("trained_epochs")
+    return f"{result.label}, {ours}" + (f" (published: {theirs:.0f} epochs)" if theirs else "")
 
 
 def milestone_charts(sources: dict[str, pd.DataFrame]) -> dict[str, Figure]:
@@ -49,10 +51,17 @@ def milestone_charts(sources: dict[str, pd.DataFrame]) -> dict[str, Figure]:
     for number, (title, draw) in CHARTS.items():
         figure = Figure(figsize=(5.6 * len(sources), 4.2), layout="constrained")
         figure.suptitle(f"Paper B, Figure {number}: {title}")
-        panels = figure.subplots(1, len(sources), squeeze=False)[0]
+        # The heat map's rows are each source's own epochs, and it has one scale of colours.
+        by_epoch = draw in (_overlap, _pixelwise, _gain_by_epoch)
+        panels = figure.subplots(
+            1, len(sources), squeeze=False, sharex=by_epoch, sharey=draw is not _heat_map
+        )[0]
         for axes, (source, scores) in zip(panels, sources.items(), strict=True):
             draw(axes, scores)
             axes.set_title(source)
+        if by_epoch:
+            epochs = sorted({epoch for scores in sources.values() for epoch in scores.index})
+            panels[0].set_xticks(epochs, map(str, epochs))
         handles, labels = panels[0].get_legend_handles_labels()
         if handles:
             figure.legend(handles, labels, loc="outside right center")
@@ -69,7 +78,6 @@ def _by_metric(values: pd.DataFrame) -> dict[str, Any]:
 def _against_epoch(axes: Any, values: pd.DataFrame, label: str) -> None:
     values.plot(ax=axes, marker="o", logx=True, grid=True, **_by_metric(values))
     axes.set(xlabel="epoch", ylabel=label)
-    axes.set_xticks(values.index, map(str, values.index))
     axes.minorticks_off()
 
 

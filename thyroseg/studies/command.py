@@ -6,7 +6,7 @@ from typing import get_args
 
 from thyroseg.common.atomic import atomic_file
 from thyroseg.common.errors import UserError
-from thyroseg.common.paths import PARAMS
+from thyroseg.common.paths import PARAMS, REPORT
 from thyroseg.evaluation.contenders import ModelContender
 from thyroseg.reports.page import embedded, page_of
 from thyroseg.settings.params import Params, read_params
@@ -17,6 +17,8 @@ from thyroseg.studies.outputs import Outputs, write_outputs
 from thyroseg.studies.reference import score_reference
 from thyroseg.studies.results import results_of
 from thyroseg.studies.runs import runs_by_row
+
+LATEX = REPORT.with_name("tables")
 
 
 def run_studies(
@@ -53,19 +55,25 @@ def run_studies(
 
 
 def write_report(target: Path) -> None:
+    """Writes the page, and each study's tables as LaTeX."""
     params = read_params(PARAMS)
-    sections = {
-        f"{name}, {budget} budget": _section(outputs)
+    built = {
+        (name, budget): outputs
         for budget in get_args(Budget)
         for name in study_names()
         if (budget != "own" or default_budget(name) == "own")
         and not _repeats_gpu(name, budget, params)
         and (outputs := write_outputs(name, budget, params))
     }
-    if not sections:
+    if not built:
         raise UserError("no study has a finished run; start with `thyroseg study NAME`")
-    with atomic_file(target) as partial:
-        partial.write_text(page_of(sections), encoding="utf-8")
+    sections = {f"{name}, {budget} budget": _section(e) for (name, budget), e in built.items()}
+    texts = {target: page_of(sections)}
+    for (name, budget), outputs in built.items():
+        texts[LATEX / budget / f"{name}.tex"] = "\n".join(e.as_latex() for e in outputs.tables)
+    for path, text in texts.items():
+        with atomic_file(path) as partial:
+            partial.write_text(text, encoding="utf-8", newline="\n")
 
 
 def _repeats_gpu(name: str, budget: Budget, params: Params) -> bool:

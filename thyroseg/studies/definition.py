@@ -88,7 +88,8 @@ class ModelBudget(Frozen):
 
 
 class Budgets(Frozen):
-    defaults: Overrides
+    trainers: dict[str, str]
+    """What trained the records of a commit, where that was not the pipeline."""
     h100_minutes: dict[str, float]
     gpu: dict[str, ModelBudget]
     paper: dict[str, ModelBudget]

@@ -16,7 +16,7 @@ from thyroseg.common.yaml_files import parse_yaml
 from thyroseg.evaluation.summary import word_headline
 from thyroseg.settings.params import read_params, with_overrides
 from thyroseg.settings.resolve import resolve
-from thyroseg.studies.definition import DATA, Overrides, read_budgets, read_definition
+from thyroseg.studies.definition import DATA, Overrides, read_definition
 from thyroseg.studies.overrides import as_options, for_a_copy, with_resets
 
 
@@ -51,7 +51,7 @@ def _experiments(given: Overrides) -> dict[str, list[str]]:
     taught = {"train.teachers": [_bundle_of(name).as_posix() for name in teachers]}
     experiments = {}
     for name, own in (teachers | recipe.students).items():
-        overrides = with_resets(recipe.every | own | given, read_budgets().defaults, params)
+        overrides = with_resets(recipe.every | own | given, params)
         settings = resolve(with_overrides(params, overrides))
         overrides |= for_a_copy(settings.fetch.path)
         # A temporary copy leaves the workspace's params.yaml and outputs alone.

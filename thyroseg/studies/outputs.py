@@ -15,10 +15,11 @@ from thyroseg.settings.params import Params
 from thyroseg.studies import milestone_tables
 from thyroseg.studies.charts import milestone_charts, model_bars
 from thyroseg.studies.definition import Budget, Study, read_study
+from thyroseg.studies.differences import differences_table, seed_noise
 from thyroseg.studies.examples import draw_masks_side_by_side
 from thyroseg.studies.reference import find_reference
 from thyroseg.studies.results import Result, results_of
-from thyroseg.studies.tables import differences_table, scores_table, seed_noise
+from thyroseg.studies.tables import scores_table
 
 GALLERIES = {
     "masks": ("figure06", "Paper A, Figure 6: each network's masks"),
@@ -119,7 +120,6 @@ def _write_tables(outputs: Outputs) -> None:
     markdown, tables = outputs.markdown, outputs.tables
     texts = {markdown.with_name(f"{table.name}.csv"): table.as_csv() for table in tables}
     texts[markdown] = "\n".join(table.as_markdown() for table in tables)
-    texts[markdown.with_suffix(".tex")] = "\n".join(table.as_latex() for table in tables)
     markdown.parent.mkdir(parents=True, exist_ok=True)
     for path, text in texts.items():
         path.write_text(text, encoding="utf-8", newline="\n")

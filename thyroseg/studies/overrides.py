@@ -4,28 +4,27 @@ import json
 import re
 from pathlib import Path
 
-from thyroseg.settings.params import Params, value_of
+from thyroseg.settings.changes import list_changes
+from thyroseg.settings.params import UNSET, Params
 from thyroseg.studies.definition import Overrides
 
+# The data and the machines are the user's under any budget.
+KEPT = (
+    *("data.dataset", "data.path", "data.label", "data.unlabelled", "data.patient_folder"),
+    *("data.phantoms", "train.processes", "train.machines"),
+)
 PLAIN = re.compile(r"[\w./+-]+", re.ASCII)
 
 
-def with_resets(own: Overrides, defaults: Overrides, params: Params) -> Overrides:
-    """An earlier `-S` stays in params.yaml, and must not leak into a run."""
-    return own | {
-        key: value
-        for key, value in defaults.items()
-        if key not in own and value_of(params, key) != value
-    }
+def with_resets(own: Overrides, params: Params) -> Overrides:
+    """Adds what undoes each earlier `-S`, but for those that say where the run takes place."""
+    changes = list_changes(params).items()
+    return own | {key: e.default for key, e in changes if key not in own and key not in KEPT}
 
 
 def as_options(overrides: Overrides) -> list[str]:
-    return [
-        word
-        for key, value in overrides.items()
-        # params.yaml holds a recipe's field only once it has been changed, and ++ adds it.
-        for word in ("-S", f"{'++' if key.startswith('recipes.') else ''}{key}={_typed(value)}")
-    ]
+    """Spells them for `dvc exp run`."""
+    return [word for item in overrides.items() for word in ("-S", _spell(*item))]
 
 
 def for_a_copy(folder: str | None) -> Overrides:
@@ -33,6 +32,13 @@ def for_a_copy(folder: str | None) -> Overrides:
     if not folder or Path(folder).is_absolute():
         return {}
     return {"data.path": Path(folder).resolve().as_posix()}
+
+
+def _spell(key: str, value: object) -> str:
+    if value is UNSET:
+        return f"~{key}"
+    # params.yaml holds a recipe's field only once it has been changed, and ++ adds it.
+    return f"{'++' if key.startswith('recipes.') else ''}{key}={_typed(value)}"
 
 
 def _typed(value: object) -> str:

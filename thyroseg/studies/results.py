@@ -61,6 +61,11 @@ class Result:
         return keep_comparable([image for fold in folds for image in fold.images])
 
     @property
+    def epochs(self) -> int | None:
+        """How many it trained for. The last may be a part of one."""
+        return max((len(record.training.history) for record in self.records), default=None)
+
+    @property
     def starts(self) -> list[ImageScore]:
         """The same validation scans, as each run's starting model scored them."""
         return keep_comparable([e for r in self.records if r.start for e in r.start["val"].images])

@@ -10,9 +10,11 @@ from pathlib import Path
 from thyroseg.common.own_code import own_module
 from thyroseg.common.paths import BUNDLE, STUDY_EXAMPLES, STUDY_RECORDS
 from thyroseg.common.stage_code import list_code
+from thyroseg.common.yaml_files import read_yaml
 from thyroseg.evaluation.record import RunRecord
 from thyroseg.ingest.manifest import read_manifest
 from thyroseg.scans.listing import list_files
+from thyroseg.settings.changes import DEFAULT_PARAMS
 from thyroseg.settings.fetch import Choices
 from thyroseg.settings.params import Params, with_overrides
 from thyroseg.settings.resolve import Settings, resolve
@@ -126,10 +128,10 @@ def _run(
     if budget == "own":
         own = fold | row.set
         return Run(own, own, resolve(with_overrides(params, own)), minutes=None)
-    model = str(row.set.get("model", budgets.defaults["model"]))
+    model = str(row.set.get("model") or read_yaml(DEFAULT_PARAMS)["model"])
     allowance = getattr(budgets, budget).get(model, ModelBudget())
     own = {"model": model} | fold | allowance.set | row.set | getattr(row, budget)
-    overrides = with_resets(own, budgets.defaults, params)
+    overrides = with_resets(own, params)
     usual = USUAL_MINUTES if budget == "cpu" else budgets.h100_minutes.get(model, USUAL_MINUTES)
     return Run(
         own, overrides, resolve(with_overrides(params, overrides)), allowance.minutes or usual

@@ -1,10 +1,10 @@
-"""A study's table of scores, and its table of paired differences."""
+"""A study's table of scores."""
 
 from statistics import fmean
 
-from thyroseg.evaluation.summary import METRIC_KEYS, NAMES
+from thyroseg.evaluation.summary import METRIC_KEYS
 from thyroseg.reports.table import Cell, Table
-from thyroseg.studies.definition import Budget, Study
+from thyroseg.studies.definition import Budget, Study, read_budgets
 from thyroseg.studies.reference import ReferenceResult
 from thyroseg.studies.results import Result
 
@@ -20,8 +20,8 @@ BUDGET_NOTES = {
     "cpu": "Reduced budget: each run has the steps that fit in about 10 minutes on two CPU cores, "
     "scoring included. So short a budget favours small pretrained models, and these figures do "
     "not reproduce the published ones.",
-    "gpu": "Each paper's full recipe on fold 0, with paper B's method of 50 epochs. One seed.",
-    "paper": "Each paper's full recipe, with paper B's 800 epochs.",
+    "gpu": "Each row has its full recipe, on fold 0 and with one seed.",
+    "paper": "Each row has its full recipe, for as many epochs as its paper's headline.",
     "own": "The settings of params.yaml, with each row's changes.",
 }
 
@@ -39,8 +39,6 @@ def scores_table(
         {"row": result.label} | _scores(study, result, twins.get(result.label)) | _setup(result)
         for result in results
     ]
-    filled = {key for row in rows for key, cell in row.items() if cell is not None}
-    shown = [{key: cell for key, cell in row.items() if key in filled} for row in rows]
     notes = [BUDGET_NOTES[budget], _data_note(results), study.note]
     if any(not result.records and twins.get(result.label) is not None for result in results):
         notes.append(f"The cpu rows are reduced runs, in metrics/tables/cpu/{name}.md.")
@@ -51,40 +49,17 @@ def scores_table(
     return Table(
         name,
         study.title + {"test": "", "val": ": validation"}[results[0].split],
-        shown,
+        _drop_empty_columns(rows),
         list(filter(None, notes)),
         data=[_data(study, result) for result in results],
         commands=commands,
+        printed=_list_for_print(study, results),
+        caption=_caption_for_print(budget, results),
     )
 
 
-def differences_table(name: str, pairs: list[tuple[Result, Result]], noise: str) -> list[Table]:
-    """No table until both sides of a pair have run, on the same scans."""
-    pairs = [(result, other) for result, other in pairs if other.is_a_reference_for(result)]
-    if not pairs:
-        return []
-    split = SPLIT_NAMES[pairs[0][0].split]
-    units = "patients" if any(scan.group for scan in pairs[0][0].scans) else "scans"
-    note = (
-        f"In brackets: the 95% interval of a paired bootstrap over the {split} {units}. It leaves "
-        'out the noise between training runs. "Detectable" is the true difference that so many '
-        f"{units} would show four times in five. {noise}"
-    )
-    title = "Differences" if split == "test" else f"Differences: {split}"
-    rows = [_difference(*pair) for pair in pairs]
-    return [Table(f"{name}-differences", title, rows, [note.strip()], "+.4f")]
-
-
-def seed_noise(benchmark: list[Result]) -> str:
-    seeds = [row for row in benchmark if row.runs[0].settings.train.network.name == "compact"]
-    dices = [dice for row in seeds if (dice := row.mean("dice")) is not None]
-    if len(dices) < 2:
-        return "The seeds of compact that measure that noise have not been run at this budget."
-    spread = max(dices) - min(dices)
-    return f"At this budget, {len(dices)} seeds of compact span {spread:.4f} in Dice."
-
-
-def _list_with_intervals(result: Result) -> list[str]:
+def list_with_intervals(result: Result) -> list[str]:
+    """Gives the metrics that have an interval in that row."""
     if not result.scans:
         return []
     return ["box_iou"] if result.scans[0].by_boxes else ["dice", "iou"]
@@ -104,7 +79,7 @@ def _scores(study: Study, result: Result, reduced: float | None) -> dict[str, Ce
     is_cross_validation = result.split == "val" and len(result.scores) > 1
     for metric in study.metrics:
         name, mean = heading(metric), result.mean(metric)
-        estimate = result.estimate(metric) if metric in _list_with_intervals(result) else None
+        estimate = result.estimate(metric) if metric in list_with_intervals(result) else None
         cells[name] = mean if is_cross_validation else estimate or mean
         cells[f"{name}, SD over folds"] = result.deviation(metric)
         if is_cross_validation:
@@ -138,9 +113,52 @@ def _setup(result: Result) -> dict[str, Cell]:
         "starts from": start or None,
         "encoder": encoder if start else f"{encoder}, {weights}",
         "size": network.image_size,
+        **_compare_epochs(result),
         "images seen": _images_seen(result),
+        "trained by": _name_trainer(result),
         "hardware": _hardware(result),
     }
+
+
+def _compare_epochs(result: Result) -> dict[str, Cell]:
+    """Sets our length beside the paper's. A milestone's row has its epoch in its name."""
+    if result.epoch:
+        return {}
+    theirs = result.published.get("trained_epochs")
+    return {"epochs": result.epochs, "epochs, published": int(theirs) if theirs else None}
+
+
+def _name_trainer(result: Result) -> str | None:
+    others = read_budgets().trainers
+    names = {
+        others.get(str(record.training.commit)[:7], f"thyroseg {record.thyroseg_version}")
+        for record in result.records
+    }
+    return "; ".join(sorted(names)) or None
+
+
+def _list_for_print(study: Study, results: list[Result]) -> list[dict[str, Cell]]:
+    """Keeps the rows that ran, with the paper's own columns and no intervals."""
+    rows = []
+    for result in (each for each in results if each.scores):
+        is_a_run = not isinstance(result, ReferenceResult)
+        row: dict[str, Cell] = {
+            "row": result.label,
+            **(_compare_epochs(result) if is_a_run else {}),
+        }
+        for metric in study.metrics:
+            row[heading(metric)] = result.mean(metric)
+            if result.split == "test" and (published := _published(result, metric)):
+                row[f"{heading(metric)}, published"] = published.split()[0]
+        rows.append(row)
+    order = ["row", "epochs", "epochs, published"]
+    order += [f"{heading(e)}{end}" for e in study.metrics for end in ("", ", published")]
+    return _drop_empty_columns([{key: row.get(key) for key in order} for row in rows])
+
+
+def _drop_empty_columns(rows: list[dict[str, Cell]]) -> list[dict[str, Cell]]:
+    filled = {key for row in rows for key, cell in row.items() if cell is not None}
+    return [{key: cell for key, cell in row.items() if key in filled} for row in rows]
 
 
 def _images_seen(result: Result) -> int | None:
@@ -169,6 +187,8 @@ def _data(study: Study, result: Result) -> dict[str, Cell]:
         "encoder": train.network.encoder,
         "pretrained": str(train.network.pretrained).lower(),
         "image_size": train.network.image_size,
+        "epochs": result.epochs,
+        "trained_by": _name_trainer(result),
         "parameters": logs[0].parameters if logs else None,
         "images_seen": _images_seen(result),
         "training_minutes": round(fmean(log.seconds for log in logs) / 60, 1) if logs else None,
@@ -179,9 +199,9 @@ def _data(study: Study, result: Result) -> dict[str, Cell]:
         row = dict.fromkeys(row) | {"label": result.label, "status": result.status}
     row |= {key: result.mean(key) for key in METRIC_KEYS}
     if len(result.scores) > 1:
-        for metric in _list_with_intervals(result):
+        for metric in list_with_intervals(result):
             _, row[f"{metric}_low"], row[f"{metric}_high"] = result.estimate(metric)
-        for metric in dict.fromkeys([*_list_with_intervals(result), *study.metrics]):
+        for metric in dict.fromkeys([*list_with_intervals(result), *study.metrics]):
             row[f"{metric}_sd"] = result.deviation(metric)
             if result.split == "val":
                 row[f"{metric}_out_of_fold"] = result.out_of_fold.get(metric)
@@ -192,12 +212,22 @@ def _data(study: Study, result: Result) -> dict[str, Cell]:
     return row | {f"published_{key}": value for key, value in result.published.items()}
 
 
-def _data_note(results: list[Result]) -> str:
-    first, dataset = results[0], results[0].runs[0].settings.fetch.dataset
+def _caption_for_print(budget: Budget, results: list[Result]) -> str:
+    trainers = " or ".join(sorted({name for row in results if (name := _name_trainer(row))}))
+    scans = _name_scans(results[0])
+    return f"{BUDGET_NOTES[budget]} Scored on {scans}. Ours were trained by {trainers}."
+
+
+def _name_scans(first: Result) -> str:
+    dataset = first.runs[0].settings.fetch.dataset
     where = {"tn3k": "TN3K's official test set", "phantom": "generated phantoms, not real scans"}
     if first.split == "val":
         where["tn3k"] = "TN3K's validation scans"
-    scored = where.get(dataset, f"the {SPLIT_NAMES[first.split]} split of your scans")
+    return where.get(dataset, f"the {SPLIT_NAMES[first.split]} split of your scans")
+
+
+def _data_note(results: list[Result]) -> str:
+    first, scored = results[0], _name_scans(results[0])
     units = "patients" if any(scan.group for row in results for scan in row.scans) else "scans"
     sentences = [f"Scored on {scored}; in brackets, the 95% bootstrap interval over its {units}."]
     if len(first.runs) > 1:
@@ -209,20 +239,3 @@ def _data_note(results: list[Result]) -> str:
     elif any(row.published for row in results):
         sentences.append("Published figures are the papers' own, on TN3K.")
     return " ".join(sentences)
-
-
-def _difference(result: Result, other: Result) -> dict[str, Cell]:
-    compared = {NAMES[key]: result.minus(other, key) for key in _list_with_intervals(other)}
-    name, (headline, detectable) = next(iter(compared.items()))
-    row: dict[str, Cell] = {"row": result.label, "minus": other.label}
-    row |= {name: each.difference for name, each in compared.items()}
-    row |= {"on these scans": headline.direction, f"detectable {name}": detectable}
-    shared = [
-        key
-        for key in ("iou", "dice_unstated")
-        if key in result.published and key in other.published
-    ]
-    if shared:
-        column = "IoU, published" if shared[0] == "iou" else "Dice, published"
-        row[column] = result.published[shared[0]] - other.published[shared[0]]
-    return row

@@ -1,27 +1,6 @@
-# Every run starts from these, whatever an earlier `-S` left in params.yaml.
-defaults:
-  model: compact
-  recipe: auto
-  loss: auto
-  data.mask_cut: half
-  data.fold: 0
-  train.image_size: auto
-  train.epochs: auto
-  train.max_steps: auto
-  train.batch_size: auto
-  train.lr: auto
-  train.milestones: auto
-  train.mirror_consistency: auto
-  train.healthy: auto
-  train.pretrained: true
-  train.init_from: none
-  train.teachers: []
-  train.seed: 0
-  evaluate.test: true
-  evaluate.threshold: 0.5
-  evaluate.min_area: 0.001
-  evaluate.mirror: auto
-  models.swin_attn.gates: true
+# By the commit that their records name.
+trainers:
+  d54239f: a prototype of the GPU step
 
 # Estimates for a model's own recipe: the training time in its committed record, or that scaled by
 # its work on a CPU, and 4 more to fetch, compile and score.
@@ -47,7 +26,6 @@ h100_minutes:
 
 gpu:
   dino: &dino { set: { train.epochs: 30, recipes.shipped.encoder_lr_share: 0.1 } }
-  swin_attn: { set: { models.swin_attn.encoder: swin_base_patch4_window7_224.ms_in1k } }
   segnet: { set: { train.pretrained: false } }
 
 paper:
