@@ -20,6 +20,7 @@ from tests.synthetic.label_files import Case, polygons_of, write_scan
 from thyroseg.data.anatomy import make_phantom
 from thyroseg.ingest.manifest import read_manifest
 from thyroseg.ingest.rows import Pixels, Scan
+from thyroseg.scan_area.cropping import find_boxes
 from thyroseg.scans.shapes import find_outlines, square
 from thyroseg.settings.fetch import Choices
 
@@ -39,6 +40,24 @@ def by_datumaro(root: Path, cases: list[Case], layout: str, as_masks: bool) -> N
     dataset = datumaro.Dataset.from_iterable(items, categories=["background", "nodule"])
     options = {"label_map": "source"} if "voc" in layout else {}
     options |= {"segmentation_mode": "mask"} if "coco" in layout and as_masks else {}
+    dataset.export(str(root), layout, save_media=True, **options)
+
+
+def box_by_datumaro(root: Path, cases: list[Case], layout: str) -> None:
+    items = [
+        datumaro.DatasetItem(
+            case.name,
+            subset=("train", "val")[number % 2],
+            media=datumaro.Image.from_numpy(np.dstack([case.grey] * 3)),
+            annotations=[
+                datumaro.Bbox(box.left, box.top, box.width, box.height, label=0)
+                for box in find_boxes(case.nodule)
+            ],
+        )
+        for number, case in enumerate(cases)
+    ]
+    options = {"label_map": "source"} if "voc" in layout else {}
+    dataset = datumaro.Dataset.from_iterable(items, categories=["nodule"])
     dataset.export(str(root), layout, save_media=True, **options)
 
 
@@ -100,6 +119,18 @@ def main() -> None:
         read, (wrong, beyond_the_outline) = len(differences), np.sum(differences, 0)
         print(
             f"{name}: {read} read; {wrong} pixels differ, {beyond_the_outline} beyond the outline"
+        )
+    for layout in ("yolo", "yolo_ultralytics", "voc_detection", "coco_instances", "cvat"):
+        with tempfile.TemporaryDirectory() as folder:
+            box_by_datumaro(Path(folder), list(cases.values()), layout)
+            manifest = read_manifest(Path(folder), Choices(("nodule",)))
+        manifest.findings.report()
+        scans = manifest.scans
+        errors = [np.subtract(e.boxes, find_boxes(cases[e.pair.stem].nodule)) for e in scans]
+        print(
+            f"{layout} boxes, by Datumaro: {len(scans)} read, "
+            f"{sum(str(scan.place) == 'fold 0' for scan in scans)} of them as val; "
+            f"sides differ by up to {np.abs(np.concatenate(errors)).max()} px"
         )
 
 

@@ -106,7 +106,7 @@ def test_changes_behind_linked_folders_are_seen(clone, tmp_path):
         return found and int(found[1])
 
     params = yaml.safe_load((clone / "params.yaml").read_text())
-    params["data"]["path"] = "data/local"
+    params["data"] |= {"path": "data/local", "patient_folder": "none"}
     (clone / "params.yaml").write_text(yaml.safe_dump(params))
     (clone / "data/local/a").symlink_to(write_files(tmp_path / "a", phantom_pairs(range(50, 62))))
     assert (scans_fetched(), scans_fetched()) == (12, None)

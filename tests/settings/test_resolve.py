@@ -69,7 +69,7 @@ def test_overrides_beat_the_recipe_and_are_printed(read):
     recipe = settings.train.recipe
     assert (recipe.lr, recipe.loss, recipe.epochs) == (0.0005, "dice", 50)
     assert recipe.milestones == (10, 20, 50)
-    assert "overrides: loss=dice, train.lr=0.0005" in describe(params, settings)
+    assert "overrides: model=swin_attn, loss=dice, train.lr=0.0005" in describe(params, settings)
 
 
 def test_a_model_can_borrow_another_recipe():
