@@ -24,6 +24,8 @@ from tests.builders import (
     thyroseg,
     write_files,
 )
+from tests.synthetic import label_files
+from tests.synthetic.label_files import Case
 from thyroseg.data.folder import fetch_folder
 from thyroseg.evaluation.image import ImageScore
 from thyroseg.evaluation.intervals import compare_values, estimate
@@ -251,3 +253,10 @@ def test_the_detectable_difference_is_the_one_that_a_t_test_finds_four_times_in_
     shift = detectable / stats.sem(differences.mean(1))
     power = stats.nct.sf(stats.t.ppf(0.975, patients - 1), patients - 1, shift)
     assert power == pytest.approx(0.8, abs=0.01)
+
+
+def test_a_second_readers_folder_may_hold_the_scans_too(tmp_path):
+    cases = [Case(f"s{seed}", phantom(seed).image, phantom(seed).nodule) for seed in range(3)]
+    label_files.png(tmp_path / "first", cases)
+    label_files.labelme(tmp_path / "second", cases, as_masks=True)
+    assert evaluated(tmp_path / "first", "--model", tmp_path / "second")["dice"] == 1

@@ -89,7 +89,9 @@ class MaskFolder:
         )
         folders = read_folders(paths, shared=0)
         by_stem: dict[str, list[tuple[int | None, Entry]]] = defaultdict(list)
-        for entry in (read_entry(path, folders[dirname(path)]) for path in paths):
+        entries = [read_entry(path, folders[dirname(path)]) for path in paths]
+        # A second reader's folder may hold the scans too. A program's holds masks alone.
+        for entry in [each for each in entries if each.is_mask] or entries:
             by_stem[IMAGE_AFFIX.sub("", entry.stem)].append((None, entry))
             if numbered := FRAME_SUFFIX.search(entry.stem):
                 stem = IMAGE_AFFIX.sub("", entry.stem[: numbered.start()])

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from thyroseg.common.atomic import atomic_file
-from thyroseg.common.errors import printable
+from thyroseg.common.errors import UserError, printable
 from thyroseg.ingest.accounts import account_for_files, count_everything
 from thyroseg.ingest.box_outlines import complete_mask
 from thyroseg.ingest.manifest import Manifest
@@ -42,6 +42,8 @@ class AuditFolder:
     """A new folder, or that of an earlier audit, of which only the audit's files are replaced."""
 
     def __init__(self, out: Path, scans: Path) -> None:
+        if not scans.is_dir():  # A slip of the pen must not cost the last audit.
+            raise UserError(f"{scans} is not a folder")
         self.out, marker = out, out / ".gitignore"
         is_an_audit = marker.is_file() and (out / "pictures").is_dir()
         if not (is_an_audit and marker.read_bytes() == overlays.IGNORE_ALL.encode()):
