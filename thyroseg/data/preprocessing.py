@@ -67,7 +67,7 @@ def build_store(raw: Path, folder: Path, settings: PreprocessSettings) -> StoreI
                 file.write(pair.tobytes())
                 digest.update(pair.tobytes())
                 image = pair[0] / 255
-                moments = image.mean(), np.square(image).mean()
+                moments = float(image.mean()), float(np.square(image).mean())
                 holds_boxes = place > 0 and not settings.boxed
                 rows.append(Row(*scan, sketch, moments, holds_boxes, bool(pair[1].any())))
     own, glands, healthy = (

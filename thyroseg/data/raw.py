@@ -58,6 +58,10 @@ class RawIndex(Frozen):
     fingerprint: str
     samples: tuple[Sample, ...]
 
+    def as_bytes(self, indent: int | None = 2) -> bytes:
+        """Leaves out the defaults, which would be half of the text and of the memory to read it."""
+        return self.model_dump_json(indent=indent, exclude_defaults=True).encode() + b"\n"
+
 
 def numbered_sample(split: Literal["trainval", "test"], index: int, extension: str) -> Sample:
     """Folds go by position, which is TN3K's official rule."""

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from itertools import groupby
 
 from thyroseg.common import paths
 from thyroseg.ingest.findings import DUPLICATES, SPLITS, Findings
@@ -49,11 +50,10 @@ def assign_splits(
     """
     scans = sorted(scans, key=lambda scan: scan.id)  # So that renaming files changes nothing.
     patients: dict[int, Patient] = defaultdict(Patient)
-    copies: dict[str, list[Scan]] = defaultdict(list)
     for scan in scans:
         patients[scan.patient].scans.append(scan)
-        copies[scan.picture].append(scan)
-    copies = {picture: own for picture, own in copies.items() if len(own) > 1}
+    by_picture = ((picture, list(own)) for picture, own in groupby(scans, lambda e: e.picture))
+    copies = {picture: own for picture, own in by_picture if len(own) > 1}
     _recall_places(patients, copies, listings, ledger, findings)
     of_file = {scan.pair: scan for scan in scans} if witnesses else {}
     compared, apart = [*scans, *(row for row in witnesses if row.pair in of_file)], []

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections import defaultdict
+import sys
 from collections.abc import Callable, Container, Iterator
 from itertools import islice, zip_longest
 from pathlib import Path, PurePosixPath
@@ -32,6 +32,7 @@ HEADER_WITHIN_LINES = 20
 SEPARATORS = ",;\t|"
 TABLE_SUFFIXES = (".csv", ".tsv")
 TABLE_NAME = re.compile(r".*\.[ct]sv|(.*/)?patients(\.\w+)?")
+Aliases = dict[str, tuple[str, ...]]
 Line = tuple[int, list[str]]
 Rows = list[tuple[int, dict[str, str]]]
 """Each has its number in the file first."""
@@ -68,7 +69,7 @@ def read_listings(
         unmatched += not images
         if cause := _find_fault(row, images):
             problems.append(f"{name}, line {line}: {cause}")
-        patient = hash_patient(row["patient"]) if "patient" in row else None
+        patient = sys.intern(hash_patient(row["patient"])) if "patient" in row else None
         listing = Listing(patient, SPLITS.get(row.get("split", "")))
         for image in images:
             if listings.setdefault(image, listing) != listing and not cause:
@@ -96,7 +97,10 @@ def read_column(root: Path, paths: list[str], pairs: list[Pair], name: str) -> d
         for number, line in lines:
             row = dict(enumerate(line))
             file, cell = row.get(find_named(folded, "file")[0]), row.get(folded.index(fold(name)))
-            for image in _find_scans(fold(file or ""), by_alias):
+            images = _find_scans(fold(file or ""), by_alias)
+            if len(images) > 1:
+                raise UserError(f"{path}, line {number}: {file} could be {' or '.join(images)}")
+            for image in images:
                 if cell and cells.setdefault(image, cell) != cell:
                     raise UserError(f"{path}, line {number}: {image} already has another {name}")
     if not cells:
@@ -105,12 +109,12 @@ def read_column(root: Path, paths: list[str], pairs: list[Pair], name: str) -> d
     return cells
 
 
-def _find_scans(cell: str, by_alias: dict[str, list[str]]) -> list[str]:
+def _find_scans(cell: str, by_alias: Aliases) -> tuple[str, ...]:
     wanted = _normalise_path(cell)
-    return by_alias.get(wanted) or by_alias.get(undo_number_format(wanted), [])
+    return by_alias.get(wanted) or by_alias.get(undo_number_format(wanted), ())
 
 
-def _find_fault(row: dict[str, str], images: list[str]) -> str | None:
+def _find_fault(row: dict[str, str], images: tuple[str, ...]) -> str | None:
     if len(images) > 1:
         return f"{row['file']} could be {images[0]} or {images[1]}; give its folder too"
     if not images or row.get("split") == "skip":
@@ -214,14 +218,15 @@ def _split_lines(
         raise UserError(f"{name} is not valid CSV: {error}") from None
 
 
-def _list_aliases(root: Path, pairs: list[Pair]) -> dict[str, list[str]]:
+def _list_aliases(root: Path, pairs: list[Pair]) -> Aliases:
     """Lists what a line may call each scan: any end of its path, with or without its suffix."""
-    by_alias, top = defaultdict(list), fold(root.absolute().as_posix())
+    by_alias: Aliases = {}
+    top = fold(root.absolute().as_posix())
     for pair in pairs:
-        parts = fold(pair.image).split("/")
+        parts, own = fold(pair.image).split("/"), (pair.image,)
         ends = ["/".join(parts[start:]) for start in range(len(parts))]
-        bare = map(drop_extension, ends)
-        whole = f"{top}/{ends[0]}"
-        for alias in {whole, *ends, *bare, pair.stem, undo_number_format(pair.stem)}:
-            by_alias[alias].append(pair.image)
+        stems = pair.stem, undo_number_format(pair.stem)
+        for alias in {f"{top}/{ends[0]}", *ends, *map(drop_extension, ends), *stems}:
+            # Two scans are enough to show that a name is ambiguous.
+            by_alias[alias] = (by_alias.get(alias, ()) + own)[:2]
     return by_alias
