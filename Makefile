@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := $(CURDIR)/.venv/bin
 # DVC's stages call `python`, which must be this environment's.
 export PATH := $(BIN):$(PATH)
@@ -7,8 +7,8 @@ export PATH := $(BIN):$(PATH)
 
 install: .venv/.installed
 
-.venv/.installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
+.venv/.installed: pyproject.toml constraints.txt .python-version
+	$(PYTHON) -m venv --clear .venv
 	.venv/bin/pip install --quiet --constraint constraints.txt --editable '.[train,dev]'
 	touch $@
 

@@ -289,7 +289,7 @@ def check(
 
 def _check_choices(
     labels: list[str] | None, unlabelled: Literal["auto", "skip", "healthy"], level: str
-) -> "Choices":
+) -> Choices:
     from thyroseg.settings.fetch import Choices, check_labels, check_patient_folder
 
     chosen = check_labels(labels, "--label ") if labels else None

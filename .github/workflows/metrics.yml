@@ -19,7 +19,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - name: Install thyroseg, without torch
         env:
           SOURCE: ${{ vars.THYROSEG_SOURCE }}

@@ -14,10 +14,10 @@ class Case(NamedTuple):
     grey: np.ndarray
     truth: np.ndarray
 
-    def with_pixels(self, pixels: np.ndarray) -> "Case":
+    def with_pixels(self, pixels: np.ndarray) -> Case:
         return Case(np.rint(pixels).clip(0, 255).astype(np.uint8), self.truth)
 
-    def within(self, box: Box) -> "Case":
+    def within(self, box: Box) -> Case:
         return Case(box.of(self.grey), box.of(self.truth))
 
     @property

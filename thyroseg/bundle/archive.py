@@ -34,7 +34,7 @@ class Bundle:
     """The sketches of its training scans, end to end. None where they cannot be known."""
     sha256: str = ""
     """Of the file that it was read from."""
-    members: tuple["Bundle", ...] = ()
+    members: tuple[Bundle, ...] = ()
 
     def write(self, path: Path, deflate: bool = False) -> None:
         packing = zipfile.ZIP_DEFLATED if deflate else zipfile.ZIP_STORED

@@ -5,12 +5,10 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import Progress
 
-T = TypeVar("T")
 SECONDS_BETWEEN_LINES = 30
 
 
@@ -37,7 +35,7 @@ def progress(label: str, total: int, done: int = 0) -> Iterator[Callable[[int], 
         yield advance
 
 
-def tracked(items: Iterable[T], label: str, total: int) -> Iterator[T]:
+def tracked[T](items: Iterable[T], label: str, total: int) -> Iterator[T]:
     with progress(label, total) as advance:
         for item in items:
             yield item

@@ -6,19 +6,16 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
-from typing import TypeVar
 
-T = TypeVar("T")
-R = TypeVar("R")
-WORKERS = min(os.cpu_count() or 1, 8)
+WORKERS = min(os.process_cpu_count() or 1, 8)
 
 
-def in_threads(
+def in_threads[T, R](
     work: Callable[[T], R],
     items: Iterable[T],
     queued: int = WORKERS + 1,
     stop: threading.Event | None = None,
-) -> Generator[R, None, None]:
+) -> Generator[R]:
     """Like `map`, in order. Unlike `Executor.map`, it takes only `queued` items ahead of its work.
 
     When it ends early, as at Ctrl+C, it drops those, and sets `stop` for the work in hand to heed.

@@ -55,6 +55,6 @@ class Store:
     def sketches(self) -> Sketches:
         return Sketches.read(self.folder / SKETCHES)
 
-    def __reduce__(self) -> tuple[type["Store"], tuple[Path]]:
+    def __reduce__(self) -> tuple[type[Store], tuple[Path]]:
         """A loader's worker maps the file itself; pickling the map would copy every pixel."""
         return Store, (self.folder,)

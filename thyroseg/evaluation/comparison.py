@@ -123,4 +123,4 @@ def _set_side_by_side(metrics: Mapping[str, Metrics]) -> list[str]:
 def _align(rows: Sequence[Sequence[object]]) -> list[str]:
     texts = [[printable(str(cell)) for cell in row] for row in rows]
     widths = [max(len(row[at]) for row in texts if at < len(row)) for at in range(len(texts[0]))]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in texts]
+    return ["  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in texts]

@@ -54,5 +54,5 @@ class RunRecord(Frozen):
                     f"{path} is a format {content['format']} run record; upgrade thyroseg"
                 )
             return cls.model_validate(content)
-        except (ValidationError, ValueError, KeyError, TypeError):
+        except ValidationError, ValueError, KeyError, TypeError:
             raise UserError(f"{path} is not a whole run record") from None

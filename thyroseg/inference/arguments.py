@@ -23,7 +23,7 @@ def check_box(given: GivenBox, shape: tuple[int, int]) -> Box:
     """Checks a box, which as text is `left,top,right,bottom`, and cuts it to the frame."""
     try:
         sides = np.array(given.split(",") if isinstance(given, str) else given, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         sides = np.empty(0)
     if sides.shape != (4,) or not np.isfinite(sides).all():
         raise UserError(f"box {given!r}: give left, top, right and bottom, in pixels")
@@ -47,7 +47,7 @@ def check_layout(area: GivenArea | None = None, panes: int | str | None = None) 
     try:
         given = [each.split(",") for each in area.split(";")] if isinstance(area, str) else area
         sides = np.array(given, float, ndmin=2)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         sides = np.empty(0)
     if sides.shape[1:] != (4,) or not (np.isfinite(sides) & (sides >= 0)).all():
         raise UserError(f"area {area!r}: give left, top, right and bottom in pixels, or {WHOLE}")
@@ -71,7 +71,7 @@ def check_spacing(given: GivenSpacing) -> Spacing:
     is_text = isinstance(given, str)
     try:
         values = np.array(str(given).lower().split("x") if is_text else given, float).ravel()
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         values = np.empty(0)
     if len(values) not in (1, 2) or not ((values > 0) & (values <= MAX_SPACING_MM)).all():
         pair = "0.08x0.1" if is_text else "(0.08, 0.1)"

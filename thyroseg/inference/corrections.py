@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -17,12 +16,11 @@ from thyroseg.scan_area.grid import ProbabilityMap
 from thyroseg.scans.box import Box
 from thyroseg.scans.shapes import find_outlines, square
 
-F = TypeVar("F", bound=FrameOutlines)
 # Of the smaller of two outlines. With more in common, the new one is meant to replace the old.
 SAME_NODULE = 0.3
 
 
-def add_boxed_nodule(
+def add_boxed_nodule[F: FrameOutlines](
     frame: F, grey: np.ndarray, model: Model, box: Box
 ) -> tuple[F, ProbabilityMap]:
     """Adds the nodule that the model finds in a box, in place of any that it mostly covers."""
@@ -40,7 +38,9 @@ def add_boxed_nodule(
     return frame.with_nodules([*kept, *largest]), probabilities
 
 
-def apply_brush(frame: F, points: Sequence[tuple[int, int]], radius: int, erases: bool) -> F:
+def apply_brush[F: FrameOutlines](
+    frame: F, points: Sequence[tuple[int, int]], radius: int, erases: bool
+) -> F:
     """Paints or erases a stroke. Paint joins the outlines that it touches."""
     pane = _find_nearest_pane(frame, *points[0])
     line = np.array([points[0], *points], np.int32)
@@ -63,7 +63,7 @@ def apply_brush(frame: F, points: Sequence[tuple[int, int]], radius: int, erases
     return (frame if pieces else _note_deletion(frame, pane)).with_nodules([*kept, *pieces])
 
 
-def delete_nodule(frame: F, number: int) -> F:
+def delete_nodule[F: FrameOutlines](frame: F, number: int) -> F:
     """Deletes the nodule that has that number in its row."""
     if not 1 <= number <= len(frame.found):
         raise UserError(f"frame {frame.number} has no nodule {number}")
@@ -111,7 +111,7 @@ def _fill_holes(mask: np.ndarray) -> np.ndarray:
     return cv2.drawContours(filled, find_outlines(mask), -1, (1,), cv2.FILLED).view(bool)
 
 
-def _note_deletion(frame: F, number: int) -> F:
+def _note_deletion[F: FrameOutlines](frame: F, number: int) -> F:
     panes = list(frame.panes)
     panes[number - 1] = panes[number - 1]._replace(has_deletion=True)
     return replace(frame, panes=tuple(panes))

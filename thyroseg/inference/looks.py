@@ -49,17 +49,17 @@ class Seen:
             self._outlined = self._outlined or run_network(self.frame, model)
             return self._outlined
 
-    def continues(self, earlier: "Seen") -> bool:
+    def continues(self, earlier: Seen) -> bool:
         return (self.frame.shot, self.frame.panes) == (earlier.frame.shot, earlier.frame.panes)
 
-    def has_changed_from(self, earlier: "Seen") -> bool:
+    def has_changed_from(self, earlier: Seen) -> bool:
         return any(
             ours.likeness(theirs) < LEAST_LIKENESS
             or np.abs(ours.cells - theirs.cells).max() > MOST_CHANGE * theirs.cells.std()
             for ours, theirs in zip(self.views, earlier.views, strict=True)
         )
 
-    def distance_to(self, other: "Seen") -> float:
+    def distance_to(self, other: Seen) -> float:
         pairs = zip(self.views, other.views, strict=True)
         return sum(float(np.linalg.norm(ours.cells - theirs.cells)) for ours, theirs in pairs)
 

@@ -40,7 +40,7 @@ class Nodule:
         x, y = (moments[axis] / moments["m00"] for axis in ("m10", "m01"))
         return self.box.left + x, self.box.top + y
 
-    def shared_area(self, other: "Nodule") -> int:
+    def shared_area(self, other: Nodule) -> int:
         both = self.box.overlap(other.box)
         if not both.area:
             return 0

@@ -99,7 +99,7 @@ class FrameOutlines:
     def with_nodules(self, nodules: Iterable[Nodule]) -> Self:
         return replace(self, found=tuple(sorted(nodules, key=lambda each: (each.pane, -each.area))))
 
-    def without_pixels(self) -> "FrameOutlines":
+    def without_pixels(self) -> FrameOutlines:
         """Drops the pixels, so that a whole loop's frames can be kept."""
         return FrameOutlines(*(getattr(self, name) for name in FrameOutlines.__dataclass_fields__))
 

@@ -4,7 +4,6 @@ import itertools
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 from thyroseg.inference.frame_prediction import FramePrediction
 from thyroseg.inference.looks import Step
@@ -12,8 +11,6 @@ from thyroseg.inference.motion import SAME_NODULE, measure_overlap
 from thyroseg.inference.nodule import Nodule
 from thyroseg.inference.outlines import FrameOutlines
 
-F = TypeVar("F", bound=FrameOutlines)
-T = TypeVar("T")
 LONGEST_GAP = 4
 """In looks. A nodule that is lost for longer comes back as another lesion."""
 LEAST_EVIDENCE = 1.55
@@ -70,7 +67,7 @@ def track_lesions(steps: Iterable[Step]) -> Iterator[FramePrediction]:
         earlier = own
 
 
-def number_corrected(frames: Sequence[F]) -> list[F]:
+def number_corrected[F: FrameOutlines](frames: Sequence[F]) -> list[F]:
     """Gives a lesion to each outline that a user has drawn, and closes any gap in the numbers."""
     unused, numbers = itertools.count(-1, -1), dict[int | None, int]()
     frames = list(frames)
@@ -141,7 +138,7 @@ def _wait_until_settled(
     yield from waiting
 
 
-def _find_nearest(nodule: Nodule, others: Iterable[tuple[Nodule, T]]) -> T | None:
+def _find_nearest[T](nodule: Nodule, others: Iterable[tuple[Nodule, T]]) -> T | None:
     """Gives what goes with the outline that overlaps it best, if any does."""
     overlaps = [(measure_overlap(nodule, other), value) for other, value in others]
     overlap, value = max(overlaps, key=lambda each: each[0], default=(0, None))

@@ -98,7 +98,7 @@ def is_a_label_by_suffix(path: str) -> bool:
 
 def count_shared(one: Sequence[str], other: Sequence[str]) -> int:
     """Counts the names with which both paths start."""
-    return sum(takewhile(bool, map(eq, one, other)))
+    return sum(takewhile(bool, map(eq, one, other, strict=False)))
 
 
 def _has_a_role(name: str, beside: set[Role | None], is_beside_files: bool) -> bool:

@@ -19,7 +19,9 @@ class Compact(nn.Module):
         self.encoder = build(settings, drop_path_rate=settings.drop_path)
         deepest, *skips = reversed(self.encoder.feature_info.channels()[-STAGES:])
         self.top = conv_norm_relu(deepest, WIDTHS[0], kernel=1)
-        self.levels = nn.ModuleList(map(AdditiveLevel, (WIDTHS[0], *WIDTHS), skips, WIDTHS))
+        self.levels = nn.ModuleList(
+            map(AdditiveLevel, (WIDTHS[0], *WIDTHS), skips, WIDTHS, strict=False)
+        )
         self.head = logit_head(WIDTHS[-1])
 
     def forward(self, images: Tensor) -> Tensor:

@@ -29,7 +29,7 @@ class TransUnet(nn.Module):
         )
         self.neck = conv_norm_relu(VIT_WIDTH, NECK_WIDTH)
         joined = map(sum, zip((NECK_WIDTH, *WIDTHS), SKIP_WIDTHS, strict=False))
-        self.levels = nn.ModuleList(map(double_conv, joined, WIDTHS))
+        self.levels = nn.ModuleList(map(double_conv, joined, WIDTHS, strict=False))
         self.head = nn.Conv2d(WIDTHS[-1], 1, 3, padding=1)
 
     def forward(self, images: Tensor) -> Tensor:

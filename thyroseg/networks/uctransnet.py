@@ -91,14 +91,16 @@ class CrossAttentionLevel(nn.Module):
 class UcTransNet(nn.Module):
     def __init__(self, settings: NetworkSettings) -> None:
         super().__init__()
-        deeper = map(double_conv, WIDTHS, (*WIDTHS[1:], WIDTHS[-1]))
+        deeper = map(double_conv, WIDTHS, (*WIDTHS[1:], WIDTHS[-1]), strict=False)
         self.downs = nn.ModuleList([conv_norm_relu(settings.channels, WIDTHS[0]), *deeper])
         side = settings.image_size // PATCHES[0]
         self.patches = nn.ModuleList(
             Patches(*pair, side) for pair in zip(WIDTHS, PATCHES, strict=True)
         )
         self.transformer = nn.Sequential(*(ChannelLayer() for _ in range(LAYERS)))
-        self.levels = nn.ModuleList(map(CrossAttentionLevel, WIDTHS[::-1], DECODER_WIDTHS))
+        self.levels = nn.ModuleList(
+            map(CrossAttentionLevel, WIDTHS[::-1], DECODER_WIDTHS, strict=False)
+        )
         self.head = nn.Conv2d(DECODER_WIDTHS[-1], 1, 1)
 
     def forward(self, images: Tensor) -> Tensor:

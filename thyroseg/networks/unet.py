@@ -12,7 +12,9 @@ WIDTHS = (64, 128, 256, 512, 1024)
 class Unet(nn.Module):
     def __init__(self, settings: NetworkSettings) -> None:
         super().__init__()
-        self.downs = nn.ModuleList(map(double_conv, (settings.channels, *WIDTHS), WIDTHS))
+        self.downs = nn.ModuleList(
+            map(double_conv, (settings.channels, *WIDTHS), WIDTHS, strict=False)
+        )
         rising = list(reversed(WIDTHS[:-1]))
         self.ups = nn.ModuleList(nn.ConvTranspose2d(2 * width, width, 2, 2) for width in rising)
         self.merges = nn.ModuleList(double_conv(2 * width, width) for width in rising)

@@ -80,7 +80,7 @@ def write_file(job: Job, folder: OutputFolder, request: Request, stop: threading
                 drafts |= _draft_format(subject, kind, folder)
             except NoValidObject as cause:
                 refusals[kind] = f"no {kind} was written: {cause}"
-            except (UserError, OSError, Stopped):
+            except UserError, OSError, Stopped:
                 raise
             except Exception as fault:  # The masks and rows are sound without it.
                 refusals[kind] = f"no {kind} was written: {describe_fault(fault)}"

@@ -68,7 +68,7 @@ def _json_at(commit: str | None, path: Path) -> dict[str, Any]:
         content = json.loads(
             _git("show", f"{commit}:./{path.as_posix()}") if commit else path.read_bytes()
         )
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         return {}
     return content if isinstance(content, dict) else {}
 

@@ -24,6 +24,7 @@ COPIED = (
     ".gitattributes",
     ".github",
     ".gitignore",
+    ".python-version",
 )
 # DVC watches these, so they must exist even when unused. git ignores the rest of data/.
 PLACEHOLDERS = (BUNDLES / ".gitkeep", LOCAL_DATA / ".gitkeep")

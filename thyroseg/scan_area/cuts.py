@@ -39,7 +39,7 @@ class View(NamedTuple):
         detail /= np.sqrt(cv2.blur(detail * detail, window).clip(0)) + NOISE
         return cls(pixels, cells, detail.ravel())
 
-    def likeness(self, other: "View") -> float:
+    def likeness(self, other: View) -> float:
         """Gives 1 for the same picture and about 0 for unrelated ones, whatever their gain."""
         ours, theirs = self.detail, other.detail
         return float((ours @ theirs + 1) / np.sqrt((ours @ ours + 1) * (theirs @ theirs + 1)))
@@ -63,7 +63,7 @@ class Screen(NamedTuple):
         boxes = [box for box in panes if Box.covering(grey).holds(box)]
         return cls(grey.shape, levels, spans <= BLANK, [View.of(box.of(grey)) for box in boxes])
 
-    def is_cut_from(self, earlier: "Screen") -> bool:
+    def is_cut_from(self, earlier: Screen) -> bool:
         """Tells another scan, depth, layout or form from a probe that has only moved."""
         if self.shape != earlier.shape:
             return True

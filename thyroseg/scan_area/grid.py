@@ -44,7 +44,7 @@ class ProbabilityMap:
         whole = Box(0, 0, width, height)
         return stretched if box == whole else cut_out(stretched, whole.moved(-box.left, -box.top))
 
-    def blend(self, other: "ProbabilityMap", share: float) -> "ProbabilityMap":
+    def blend(self, other: ProbabilityMap, share: float) -> ProbabilityMap:
         """Mixes in that share of another map of the same pane."""
         mixed = cv2.addWeighted(self.on_model_grid, 1 - share, other.on_model_grid, share, 0)
         return replace(self if share < 0.5 else other, on_model_grid=mixed)

@@ -36,7 +36,7 @@ class Sample(NamedTuple):
     is_plain: bool
     """False where there is colour, which passes for tissue, and the edge of its box for a seam."""
 
-    def has_layout_of(self, other: "Sample") -> bool:
+    def has_layout_of(self, other: Sample) -> bool:
         """Leaves out the depth, since a probe in the air shows only the top of its picture."""
         ours, theirs = ([pane.box[:3] for pane in each.panes] for each in (self, other))
         is_alike = self.shape == other.shape and len(ours) == len(theirs)

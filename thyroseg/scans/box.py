@@ -15,16 +15,16 @@ class Box(NamedTuple):
     bottom: int
 
     @classmethod
-    def around(cls, *boxes: "Box") -> "Box":
+    def around(cls, *boxes: Box) -> Box:
         lefts, tops, rights, bottoms = zip(*boxes, strict=True)
         return cls(min(lefts), min(tops), max(rights), max(bottoms))
 
     @classmethod
-    def covering(cls, pixels: np.ndarray) -> "Box":
+    def covering(cls, pixels: np.ndarray) -> Box:
         return cls(0, 0, pixels.shape[1], pixels.shape[0])
 
     @classmethod
-    def bounding(cls, mask: np.ndarray) -> "Box":
+    def bounding(cls, mask: np.ndarray) -> Box:
         """Of a boolean mask's true pixels, and empty without any."""
         left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
         return cls(left, top, left + width, top + height)
@@ -51,12 +51,12 @@ class Box(NamedTuple):
     def of(self, pixels: np.ndarray) -> np.ndarray:
         return pixels[self.top : self.bottom, self.left : self.right]
 
-    def moved(self, right: int, down: int) -> "Box":
+    def moved(self, right: int, down: int) -> Box:
         return Box(self.left + right, self.top + down, self.right + right, self.bottom + down)
 
-    def overlap(self, other: "Box") -> "Box":
+    def overlap(self, other: Box) -> Box:
         lefts, tops, rights, bottoms = zip(self, other, strict=True)
         return Box(max(lefts), max(tops), min(rights), min(bottoms))
 
-    def holds(self, other: "Box") -> bool:
+    def holds(self, other: Box) -> bool:
         return self.overlap(other) == other

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterable, Iterator
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -14,8 +14,6 @@ from thyroseg.scans.reading import read_frames
 
 if TYPE_CHECKING:
     from pydicom import Dataset
-
-T = TypeVar("T")
 
 
 class OpenFile(NamedTuple):
@@ -31,7 +29,7 @@ class Stopped(Exception):
     """Nobody waits for this scan's result any more."""
 
 
-Source: TypeAlias = "str | PathLike[str] | np.ndarray | Dataset | OpenFile"
+type Source = "str | PathLike[str] | np.ndarray | Dataset | OpenFile"
 
 
 def read_source(source: Source) -> Iterator[Frame]:
@@ -67,7 +65,7 @@ def open_scan(path: Path) -> BinaryIO:
     return path.open("rb")
 
 
-def heed_stop(source: Source, items: Iterable[T]) -> Iterator[T]:
+def heed_stop[T](source: Source, items: Iterable[T]) -> Iterator[T]:
     """Passes the items on, and raises `Stopped` once nobody waits for this source."""
     stop = source.stop if isinstance(source, OpenFile) else None
     for item in items:

@@ -30,7 +30,7 @@ def is_video(file: BinaryIO) -> bool:
     try:
         with _open_video(file):
             return True
-    except (av.FFmpegError, OSError, NotAScan):
+    except av.FFmpegError, OSError, NotAScan:
         return False
 
 

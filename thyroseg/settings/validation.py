@@ -1,14 +1,11 @@
 """Turns a bad value into one line that names it as the user typed it."""
 
 from collections.abc import Collection
-from typing import TypeVar
 
 from pydantic import ValidationError
 
 from thyroseg.common.errors import UserError
 from thyroseg.common.frozen import Frozen
-
-S = TypeVar("S", bound=Frozen)
 
 
 def require_one_of(key: str, value: object, choices: Collection[str]) -> None:
@@ -16,7 +13,9 @@ def require_one_of(key: str, value: object, choices: Collection[str]) -> None:
         raise UserError(f"{key}={value}: choose from {', '.join(choices)}")
 
 
-def validated(kind: type[S], content: object, prefix: str, overridden: Collection[str] = ()) -> S:
+def validated[S: Frozen](
+    kind: type[S], content: object, prefix: str, overridden: Collection[str] = ()
+) -> S:
     """Names the first bad value by the key that the user typed."""
     try:
         return kind.model_validate(content)

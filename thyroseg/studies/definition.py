@@ -1,7 +1,7 @@
 """A study as data: rows of `-S` overrides, and the budgets that size them."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationError, field_validator, model_validator
 
@@ -18,7 +18,6 @@ Overrides = dict[str, Any]
 Fold = Annotated[int, Field(strict=True, ge=0, lt=FOLDS)]
 DATA = Path(__file__).with_name("data")
 BUILT_IN = ("losses", "networks", "epochs", "benchmark", "ablation")
-T = TypeVar("T", bound=Frozen)
 
 
 class RowDefinition(Frozen):
@@ -118,7 +117,7 @@ def read_budgets() -> Budgets:
     return read_definition(Budgets, DATA / "budgets.yaml")
 
 
-def read_definition(kind: type[T], path: Path) -> T:
+def read_definition[T: Frozen](kind: type[T], path: Path) -> T:
     try:
         return kind.model_validate(read_yaml(path))
     except ValidationError as error:

@@ -84,7 +84,7 @@ class Queue:
     def _dvc(self, *arguments: str) -> None:
         environment = dvc_environment()
         if self.jobs > 1:
-            threads = max(1, (os.cpu_count() or 1) // self.jobs)
+            threads = max(1, (os.process_cpu_count() or 1) // self.jobs)
             environment.setdefault("OMP_NUM_THREADS", str(threads))
         result = subprocess.run(
             [*DVC, *arguments],

@@ -93,13 +93,13 @@ class Result:
     def estimate(self, metric: str) -> Estimate:
         return estimate(self.per_image(metric).tolist(), self.scans)
 
-    def minus(self, other: "Result", metric: str) -> Comparison:
+    def minus(self, other: Result, metric: str) -> Comparison:
         """Compares it with its reference, on the reference's scans."""
         ours = dict(zip((scan.id for scan in self.scans), self.per_image(metric), strict=True))
         theirs = zip(other.scans, other.per_image(metric), strict=True)
         return compare_values([ours[scan.id] - value for scan, value in theirs], other.scans)
 
-    def is_a_reference_for(self, other: "Result") -> bool:
+    def is_a_reference_for(self, other: Result) -> bool:
         """Tells whether both rows were scored on the same scans."""
         ours, theirs = ([scan.id for scan in side.scans] for side in (self, other))
         return bool(ours) and ours == theirs

@@ -56,7 +56,7 @@ def loader(
 ) -> DataLoader[Tensor]:
     # On a CPU, workers would only take cores from the model.
     on_cuda = device.type == "cuda"
-    workers = min(MAX_WORKERS, (os.cpu_count() or 1) - 1) if on_cuda else 0
+    workers = min(MAX_WORKERS, (os.process_cpu_count() or 1) - 1) if on_cuda else 0
     return DataLoader(samples, batch_sampler=batches, num_workers=workers, pin_memory=on_cuda)
 
 

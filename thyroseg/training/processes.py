@@ -7,7 +7,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import distributed
@@ -18,11 +18,10 @@ from torch.distributed.launcher import LaunchConfig, elastic_launch
 from thyroseg.common.errors import UserError
 from thyroseg.settings.train import Parallelism
 
-T = TypeVar("T")
 RENDEZVOUS = ("MASTER_ADDR", "MASTER_PORT", "NODE_RANK")
 
 
-def in_processes(work: Callable[[], T], parallelism: Parallelism) -> T:
+def in_processes[T](work: Callable[[], T], parallelism: Parallelism) -> T:
     """What `work` returned in this machine's first process."""
     if parallelism.total == 1:
         return work()
@@ -76,7 +75,7 @@ def _meeting_of(machines: int) -> dict[str, Any]:
     }
 
 
-def _worker(work: Callable[[], T], threads: int, group_file: Path | None) -> T:
+def _worker[T](work: Callable[[], T], threads: int, group_file: Path | None) -> T:
     rank, processes = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
     os.environ["OMP_NUM_THREADS"] = str(max(1, threads))  # Or accelerate would choose its own.
     torch.set_num_threads(max(1, threads))

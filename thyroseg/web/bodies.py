@@ -4,7 +4,7 @@ import asyncio
 import threading
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from fastapi import HTTPException, Request
 from pydantic import BaseModel, ValidationError
@@ -15,7 +15,6 @@ from starlette.requests import ClientDisconnect
 from thyroseg.scans.sources import OpenFile
 from thyroseg.web.answer import clean_file_name
 
-M = TypeVar("M", bound=BaseModel)
 MAX_UPLOAD_MB = 200
 MAX_FIELDS = 12
 
@@ -39,7 +38,7 @@ async def uploaded(request: Request) -> AsyncIterator[Upload]:
     parser.spool_max_size = limit
     try:
         form = await parser.parse()
-    except (MultiPartException, ValueError):
+    except MultiPartException, ValueError:
         raise HTTPException(400, "the form is malformed, or holds more than one file") from None
     gone = threading.Event()
     watcher = asyncio.create_task(_wait_for_disconnect(request, gone))
@@ -62,7 +61,7 @@ async def read_body(request: Request) -> bytes:
     return b"".join([chunk async for chunk in _body(request)])
 
 
-def parse_body(kind: type[M], content: str | bytes) -> M:
+def parse_body[M: BaseModel](kind: type[M], content: str | bytes) -> M:
     """Checks a request's JSON, and names its first bad field."""
     try:
         return kind.model_validate_json(content)
@@ -72,7 +71,7 @@ def parse_body(kind: type[M], content: str | bytes) -> M:
         raise HTTPException(400, f"{where}: {problem['msg']}") from None
 
 
-async def _body(request: Request) -> AsyncGenerator[bytes, None]:
+async def _body(request: Request) -> AsyncGenerator[bytes]:
     limit = MAX_UPLOAD_MB * 1_000_000
     too_large = HTTPException(413, f"the upload is over {MAX_UPLOAD_MB} MB; use thyroseg predict")
     if int(request.headers.get("content-length", 0)) > limit:

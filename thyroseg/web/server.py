@@ -4,7 +4,6 @@ import socket
 from collections.abc import Callable
 from ipaddress import ip_address
 from pathlib import Path
-from typing import TypeVar
 from urllib.parse import urlsplit
 
 import anyio
@@ -26,7 +25,6 @@ from thyroseg.web.bodies import parse_body, read_body, uploaded
 from thyroseg.web.edits import Change, Pairs, Sheet
 from thyroseg.web.uploads import export_upload, outline_upload
 
-T = TypeVar("T")
 PAGE = Path(__file__).with_name("page")
 UNCACHED = {"Cache-Control": "no-store"}
 
@@ -76,7 +74,7 @@ async def _json(work: Callable[[], Json], limiter: anyio.CapacityLimiter) -> Res
     return Response(content, headers=UNCACHED, media_type="application/json")
 
 
-async def _in_thread(work: Callable[[], T], limiter: anyio.CapacityLimiter) -> T:
+async def _in_thread[T](work: Callable[[], T], limiter: anyio.CapacityLimiter) -> T:
     try:
         return await anyio.to_thread.run_sync(work, limiter=limiter)
     except UserError as cause:

@@ -38,7 +38,7 @@ class GlandGuided(nn.Module):
         share_head: nn.Module | None = None,
     ) -> None:
         super().__init__()
-        self.downs = nn.ModuleList(map(block, (channels, *WIDTHS), WIDTHS))
+        self.downs = nn.ModuleList(map(block, (channels, *WIDTHS), WIDTHS, strict=False))
         self.gland_levels = nn.ModuleList(Level(width, block) for width in RISING)
         self.nodule_levels = nn.ModuleList(Level(width, block) for width in RISING)
         self.guides = nn.ModuleList(guides)
