@@ -1,6 +1,6 @@
 # Every key is described in docs/settings.md of the thyroseg repository.
 model: compact # any name under models
-recipe: auto # auto: the model's own
+recipe: auto # auto: the model's own, or fine_tune with train.init_from
 loss: auto # auto: the recipe's; or bce, dice, bce_dice, jaccard, bce_jaccard, a file in own/
 
 data:
@@ -10,6 +10,7 @@ data:
   unlabelled: auto # scans that nobody marked: auto, skip or healthy
   patient_folder: auto # the level of folders that names the patients, or none
   mask_cut: half # of TN3K's JPEG masks; peak is its authors' rule
+  tg3k: whole # the gland masks of trfe and trfe_plus; or part
   fold: 0
   phantoms: 200
 

@@ -4,6 +4,7 @@ quick:
   growth: [0.67, 0.67, 0.83, 1]
   normalise: dataset
   loss: bce_dice
+  healthy: 0.111
   epochs: 8
   batch_size: 16
   optimizer: adamw
@@ -17,6 +18,8 @@ quick:
   quantise: true
   augment:
     horizontal_flip: 0.5
+    graft: 0.3
+    nodule_free: 0.08
     rotate_degrees: 10
     zoom: 0.2
     shift: 0.07
@@ -42,37 +45,31 @@ rapid: # a first result in about a minute, on convnext_atto.d2_in1k
     horizontal_flip: 0.5
     contrast: 0.2
     gamma: 0.25
-accurate: # goes on from a quick run's bundle: see docs/recipes.md
-  image_size: 192
-  growth: [0.83, 1]
+fine_tune: # what train.init_from chooses; it keeps that model's size and normalisation
+  image_size: 256
   normalise: dataset
   loss: bce_dice
-  epochs: 12
+  healthy: 0.111
+  start_teaches: true
+  teacher_share: 0.3
+  epochs: 8
   batch_size: 16
   optimizer: adamw
-  lr: 0.001
-  encoder_lr_share: 0.12
+  lr: 0.0004
   weight_decay: 0.05
-  drop_path: 0.1
   cpu_bf16: true
   max_gradient_norm: 1
   schedule: hold_then_decay
   quantise: true
   augment:
     horizontal_flip: 0.5
-    close_up: 0.08
-    nodule_free: 0.03
-    erase_calipers: 0.35
-    false_calipers: 0.08
-    fade: 0.2
-    rotate_degrees: 12
-    zoom: 0.22
-    shift: 0.08
-    contrast: 0.3
-    gamma: 0.3
-    speckle: 0.3
-    blur: 0.007
-    shading: 0.25
+    graft: 0.3
+    nodule_free: 0.04
+    rotate_degrees: 10
+    zoom: 0.2
+    shift: 0.07
+    contrast: 0.2
+    gamma: 0.25
 shipped: # for a GPU; `thyroseg distil` runs it for each teacher and student
   image_size: 256
   normalise: dataset

@@ -254,23 +254,6 @@ def lookup(
 
 
 @command
-def average(
-    start_share: Annotated[
-        float, typer.Option(min=0, max=1, help="The weight of the model that the run started from.")
-    ] = 0.25,
-    test: Annotated[bool, typer.Option("--test", help="Score the test scans too.")] = False,
-) -> None:
-    """Average the last run's weights with its train.init_from's, into data/averaged.thyroseg."""
-    from thyroseg.project.requirements import require_project
-
-    with errors_as_one_line():
-        require_project()
-        from thyroseg.export.averaging import average_last_run
-
-        average_last_run(start_share, test)
-
-
-@command
 def check(
     base: Annotated[str, typer.Argument(help="A git revision, such as origin/main.")],
     tolerance: Annotated[

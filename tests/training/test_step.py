@@ -10,11 +10,13 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from tests.builders import settings_with, small_settings, trained
 from thyroseg.common.errors import UserError
 from thyroseg.training import checkpoints, step
+from thyroseg.training.device import require_kernels
 from thyroseg.training.log import weights_file
 from thyroseg.training.plan import Plan
 from thyroseg.training.step import Mode
 from thyroseg.training.trainer import Trainer
 
+LONG = {"train.epochs": 800}
 SHORT = {"train.epochs": 3, "train.batch_size": 8, "recipes.quick.cpu_bf16": False}
 
 
@@ -22,24 +24,47 @@ SHORT = {"train.epochs": 3, "train.batch_size": 8, "recipes.quick.cpu_bf16": Fal
     ("overrides", "machine", "expected"),
     [
         ({}, {}, Mode.CAPTURED),
-        ({}, {"device": torch.device("cpu")}, Mode.EAGER),
-        ({}, {"device": torch.device("mps")}, Mode.EAGER),
-        ({"train.epochs": 2}, {}, Mode.EAGER),
-        ({"model": "compact"}, {}, Mode.EAGER),
-        ({}, {"num_processes": 2}, Mode.COMPILED),
-        ({}, {"mixed_precision": "fp16"}, Mode.COMPILED),
+        (LONG, {}, Mode.BOTH),
+        (LONG, {"device": torch.device("cpu")}, Mode.EAGER),
+        (LONG, {"device": torch.device("mps")}, Mode.EAGER),
+        (LONG | {"model": "compact"}, {}, Mode.CAPTURED),
+        ({}, {"num_processes": 2}, Mode.EAGER),
+        (LONG, {"num_processes": 2}, Mode.COMPILED),
+        (LONG, {"mixed_precision": "fp16"}, Mode.COMPILED),
     ],
-    ids=["plain", "cpu", "mps", "short", "growing", "ddp", "fp16"],
+    ids=["short", "long", "cpu", "mps", "growing", "short ddp", "long ddp", "fp16"],
 )
-def test_a_run_takes_the_fastest_mode_that_fits_and_says_why(
-    overrides, machine, expected, monkeypatch
-):
-    monkeypatch.setattr(step, "_can_compile", lambda: True)
+def test_a_run_takes_the_fastest_mode_that_fits_and_says_why(overrides, machine, expected):
     gpu = {"device": torch.device("cuda"), "num_processes": 1, "mixed_precision": "bf16"}
     plan = Plan(settings_with({"model": "swin_attn"} | overrides).train, tuple(range(2303)))
-    mode, reason = step.fastest_mode(SimpleNamespace(**gpu | machine), plan)
+    mode, reason = step.choose_mode(SimpleNamespace(**gpu | machine), plan)
     assert mode is expected
-    assert bool(reason) == (mode is not Mode.CAPTURED and "device" not in machine)
+    assert bool(reason) == ("graph" not in mode and "device" not in machine)
+
+
+def test_a_run_goes_on_eagerly_when_compiling_fails(store, tmp_path, monkeypatch, capsys):
+    def lacking_a_compiler(*_):
+        raise RuntimeError("Failed to find C compiler.\nPlease specify one")
+
+    overrides = {"model": "cgnet", "train.epochs": 2}
+    eager = train(overrides, store, tmp_path / "eager")
+    monkeypatch.setattr(step, "choose_mode", lambda *_: (Mode.COMPILED, ""))
+    monkeypatch.setattr(torch, "compile", partial(torch.compile, backend=lacking_a_compiler))
+    fallen = train(overrides, store, tmp_path / "fallen")
+    (line,) = (each for each in capsys.readouterr().out.splitlines() if "eagerly" in each)
+    assert "Failed to find C compiler" in line
+    assert (fallen.history, fallen.hardware) == (eager.history, eager.hardware)
+
+
+def test_a_card_without_kernels_is_named(monkeypatch):
+    def launch(*_, **__):
+        raise RuntimeError("CUDA error: no kernel image is available\nCompile with DSA")
+
+    monkeypatch.setattr(torch, "ones", launch)
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda: (6, 1))
+    monkeypatch.setattr(torch.cuda, "get_device_name", lambda: "GeForce GTX 1080")
+    with pytest.raises(UserError, match=r"GTX 1080 \(sm_61\): CUDA error: no kernel.*use the CPU"):
+        require_kernels()
 
 
 class NoReads(TorchDispatchMode):
@@ -68,12 +93,10 @@ def as_if_captured(monkeypatch):
 
     def switch_on():
         monkeypatch.setattr(step, "Captured", captured)
-        monkeypatch.setattr(step, "fastest_mode", lambda *_: (Mode.CAPTURED, ""))
-        monkeypatch.setattr(torch, "compile", lambda module, **_: module)
+        monkeypatch.setattr(step, "choose_mode", lambda *_: (Mode.CAPTURED, ""))
         return shapes
 
-    yield switch_on
-    torch.use_deterministic_algorithms(True, warn_only=True)
+    return switch_on
 
 
 def train(overrides, store, folder):
@@ -119,7 +142,7 @@ def test_a_captured_step_gets_one_shape(as_if_captured, store, tmp_path):
 def test_the_step_compiles_whole(store, tmp_path, monkeypatch):
     overrides = {"model": "swin_mlp"}
     eager = train(overrides, store, tmp_path / "eager")
-    monkeypatch.setattr(step, "fastest_mode", lambda *_: (Mode.COMPILED, ""))
+    monkeypatch.setattr(step, "choose_mode", lambda *_: (Mode.COMPILED, ""))
     monkeypatch.setattr(
         torch, "compile", partial(torch.compile, backend="aot_eager", fullgraph=True)
     )

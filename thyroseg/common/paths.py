@@ -30,7 +30,6 @@ STUDY_RECORDS, STUDY_TABLES, STUDY_CHARTS = METRICS / "runs", METRICS / "tables"
 
 # What neither git nor DVC tracks.
 RESUME = Path(".resume")
-AVERAGED = Path("data/averaged.thyroseg")
 DISTILLED, STUDY_BUNDLES = BUNDLES / "distilled", BUNDLES / "studies"
 STUDY_EXAMPLES = Path("data/studies")
 REPORT = Path("build/report.html")

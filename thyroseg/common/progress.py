@@ -17,7 +17,10 @@ def progress(label: str, total: int, done: int = 0) -> Iterator[Callable[[int], 
     """Yields a function to call with each amount of work done."""
     console = Console(stderr=True)
     bar = Progress(
-        console=console, disable=not console.is_terminal, redirect_stdout=sys.stdout.isatty()
+        console=console,
+        disable=not console.is_terminal,
+        redirect_stdout=sys.stdout.isatty(),
+        speed_estimate_period=3600,  # A step may outlast the usual half minute.
     )
     task = bar.add_task(label, total=total, completed=done)
     last_line = time.monotonic()
@@ -26,10 +29,10 @@ def progress(label: str, total: int, done: int = 0) -> Iterator[Callable[[int], 
         nonlocal last_line
         bar.advance(task, amount)
         if bar.disable and time.monotonic() - last_line > SECONDS_BETWEEN_LINES:
-            last_line = time.monotonic()
-            state = bar.tasks[0]
-            left = timedelta(seconds=round(state.time_remaining or 0))
-            console.print(f"{label}: {state.percentage:.0f}%, {left} left", highlight=False)
+            last_line, state = time.monotonic(), bar.tasks[0]
+            seconds = state.time_remaining
+            left = "" if seconds is None else f", {timedelta(seconds=round(seconds))} left"
+            console.print(f"{label}: {state.percentage:.0f}%{left}", highlight=False)
 
     with bar:
         yield advance

@@ -1,6 +1,6 @@
 """A data set of seeded phantoms, with gland and nodule masks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from operator import attrgetter
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from PIL import Image
 
 from thyroseg.common.threads import in_threads
 from thyroseg.data.anatomy import Phantom, make_phantom
-from thyroseg.data.healthy import write_healthy
+from thyroseg.data.healthy import HealthyScans
 from thyroseg.data.raw import GLANDS, RawIndex, Sample, numbered_sample, write_raw_index
 from thyroseg.scans.frame import Frame
 
@@ -27,12 +27,14 @@ def generate_phantoms(raw: Path, count: int, glands: bool = False) -> RawIndex:
     return _write(raw, trainval + test, first_seed=0, mask_of=attrgetter("nodule"))
 
 
-def generate_healthy_phantoms(raw: Path, count: int) -> None:
-    """Their seeds come after those of the other two data sets."""
-    phantoms = (
-        make_phantom(seed, healthy=True) for seed in range(2 * count, 2 * count + count // 2)
-    )
-    write_healthy(raw, (Frame(phantom.image) for phantom in phantoms), CREDIT)
+def generate_healthy_phantoms(count: int) -> HealthyScans:
+    """Generates half as many to train on, and a tenth to hold out, from seeds after the others'."""
+
+    def generate(first_seed: int, number: int) -> Iterator[Frame]:
+        for seed in range(first_seed, first_seed + number):
+            yield Frame(make_phantom(seed, healthy=True).image)
+
+    return HealthyScans(generate(2 * count, count // 2), generate(3 * count, count // 10), CREDIT)
 
 
 def _write(

@@ -94,7 +94,10 @@ def build_store(raw: Path, folder: Path, settings: PreprocessSettings) -> StoreI
         train = tuple(r for r in own if rows[r].sample.fold != number and not rows[r].holds_boxes)
         mean, mean_square = np.mean([rows[row].moments for row in train or own], axis=0)
         std, by_boxes = np.sqrt(mean_square - mean**2), any(rows[row].holds_boxes for row in val)
-        return Fold(train=train, val=val, mean=mean, std=std, by_boxes=by_boxes)
+        patients = len({rows[row].sample.group or rows[row].sample.id for row in val})
+        return Fold(
+            train=train, val=val, val_patients=patients, mean=mean, std=std, by_boxes=by_boxes
+        )
 
     # A healthy scan that is also in the data set could be one that the run is scored on.
     known = bytes.fromhex("".join([*sketches[: len(own)], *tests.values()]))
@@ -108,8 +111,6 @@ def build_store(raw: Path, folder: Path, settings: PreprocessSettings) -> StoreI
         glands=glands,
         healthy=tuple(r for r in healthy if not is_among(bytes.fromhex(sketches[r]), known)),
     )
-    if healthy and not index.healthy:
-        raise UserError("every healthy scan is in the data set already; set train.healthy=0")
     index.write(folder / INDEX, indent=None)
     return index
 

@@ -17,7 +17,7 @@ from thyroseg.settings.fetch import FOLDS
 
 RAW_INDEX = "manifest.json"
 # Further data sets inside the first, in the same layout. Their masks are of the gland, or empty.
-GLANDS, HEALTHY = "glands", "healthy"
+GLANDS, HEALTHY, HELD_OUT_HEALTHY = "glands", "healthy", "held-out-healthy"
 
 
 @dataclass(frozen=True, slots=True)

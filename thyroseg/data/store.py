@@ -13,6 +13,8 @@ INDEX, SAMPLES, SKETCHES = "index.json", "samples.u8", "sketches.json"
 class Fold(Frozen):
     train: tuple[int, ...]
     val: tuple[int, ...]
+    val_patients: int
+    """A scan that has no known patient counts as one."""
     mean: float
     std: float
     """Both over this fold's training images alone, in 0..1."""

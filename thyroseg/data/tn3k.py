@@ -14,11 +14,12 @@ from thyroseg.common.errors import UserError
 from thyroseg.common.progress import tracked
 from thyroseg.common.threads import in_threads
 from thyroseg.data.download import download
-from thyroseg.data.healthy import frames_in, write_healthy
+from thyroseg.data.healthy import HealthyScans, frames_in, store_healthy
 from thyroseg.data.raw import GLANDS, RawIndex, Sample, numbered_sample, write_raw_index
 from thyroseg.scans.frame import UnreadableScan
 from thyroseg.scans.listing import is_litter
 from thyroseg.scans.reading import read_frames
+from thyroseg.settings.fetch import FetchSettings
 
 URL = "https://drive.google.com/uc?id=1reHyY5eTZ5uePXMVMzFOq5j3eFOSp50F"
 SHA256 = "0ba1770076dab01b1f8fd661a227d80982168bc433de61c80fd266427b20cf60"
@@ -29,60 +30,84 @@ CREDIT = (
 )
 GLANDS_COUNT = 3585
 GLANDS_CREDIT = "TG3K, as published with TN3K by Gong et al."
-# Frames run sweep after sweep. Neighbours are nearly equal, and the last sweeps are held out.
-HEALTHY_FRAMES = slice(0, 2700, 5)
+# Frames run sweep after sweep. The last sweeps are held out, and a gap keeps them apart.
+TRAINING_FRAMES, HELD_OUT_FRAMES = range(2700), range(2800, GLANDS_COUNT)
+# Neighbouring frames are nearly equal.
+FRAME_STEP = 5
 HEALTHY_CREDIT = "TG3K, recorded by Wunderling et al. (2017) and prepared by Gong et al."
 SEARCH_DEPTH = 3
 MAX_FILE_BYTES = 20_000_000
 Pair = tuple[Sample, Traversable, Traversable]
 
 
-def fetch_tn3k(
-    raw: Path, glands: bool = False, healthy: bool = False, peak_masks: bool = False
-) -> RawIndex:
-    """`glands` and `healthy` each add a data set that is made of TG3K."""
+def fetch_tn3k(raw: Path, settings: FetchSettings, takes_healthy: bool = False) -> RawIndex:
+    """Stores TN3K, and those of TG3K's gland masks and healthy scans that are wanted."""
     with _opened_copy(raw) as top:
         root = _find_root(top, "trainval-image")
         if root is None:
             raise UserError(f"{top} holds no trainval-image folder: point TN3K_PATH at TN3K")
-        if glands:
-            _take(_tg3k_pairs(top, "this model needs TG3K"), raw / GLANDS, "tg3k", GLANDS_CREDIT)
-        if healthy:
-            _take_healthy(top, raw)
+        if settings.glands:
+            _take(_pair_glands(top, settings.part_of_tg3k), raw / GLANDS, "tg3k", GLANDS_CREDIT)
+        if takes_healthy:
+            _take_healthy(top, raw, settings.healthy)
         pairs = [
-            (replace(sample, peak_mask=peak_masks), image, mask)
+            (replace(sample, peak_mask=settings.peak_masks), image, mask)
             for split, count in COUNTS.items()
             for sample, image, mask in _numbered_pairs(root, split, split, count)
         ]
         return _take(pairs, raw, "tn3k", CREDIT)
 
 
-def fetch_healthy_tg3k(raw: Path) -> None:
+def fetch_healthy_tg3k(raw: Path, trains: bool) -> None:
+    """Stores TG3K's healthy scans, if the user's copy of TN3K holds them."""
     with _opened_copy(raw) as top:
-        _take_healthy(top, raw)
+        _take_healthy(top, raw, trains)
 
 
-def _take_healthy(top: Traversable, raw: Path) -> None:
-    pairs = _tg3k_pairs(top, "train.healthy needs HEALTHY_PATH or TG3K")[HEALTHY_FRAMES]
-    write_healthy(raw, frames_in([image for _, image, _ in pairs]), HEALTHY_CREDIT)
+def own_copy() -> str | None:
+    return os.environ.get("TN3K_PATH") or None
 
 
 def copy_lacks_tg3k() -> bool:
-    """The download has it; a copy of the user's own may not."""
-    if not os.environ.get("TN3K_PATH"):
+    """Tells whether the user has a copy of their own without TG3K. The download has it."""
+    if not own_copy():
         return False
     with _opened_copy(Path()) as top:
         return _find_root(top, "thyroid-image") is None
 
 
-def _tg3k_pairs(top: Traversable, need: str) -> list[Pair]:
-    root = _find_root(top, "thyroid-image")
-    if root is None:
-        raise UserError(
-            f"{need}, and {top} holds no thyroid-image folder: point TN3K_PATH at "
-            "the authors' zip, or at the folder that holds both tn3k and tg3k"
+def _take_healthy(top: Traversable, raw: Path, trains: bool) -> None:
+    if root := _find_root(top, "thyroid-image"):
+        kept, held_out = (
+            frames_in(_thin_frames(root / "thyroid-image", numbers).values())
+            for numbers in (TRAINING_FRAMES, HELD_OUT_FRAMES)
         )
-    return _numbered_pairs(root, "thyroid", "trainval", GLANDS_COUNT)
+        store_healthy(raw, HealthyScans(kept, held_out, HEALTHY_CREDIT), trains)
+
+
+def _thin_frames(folder: Traversable, numbers: range) -> dict[int, Traversable]:
+    """Gives one in five of those frames by number, or all of a copy that is thinned already."""
+    stems = {entry.name.partition(".")[0]: entry for entry in folder.iterdir()}
+    present = [number for number in numbers if f"{number:04d}" in stems]
+    step = max(1, round(FRAME_STEP * len(present) / len(numbers)))
+    return {number: stems[f"{number:04d}"] for number in present[::step]}
+
+
+def _pair_glands(top: Traversable, is_part: bool) -> list[Pair]:
+    root = _find_root(top, "thyroid-image")
+    if root is None or not (root / "thyroid-mask").is_dir():
+        raise UserError(
+            f"this model needs TG3K, and {top} holds no thyroid-image and thyroid-mask folders: "
+            "point TN3K_PATH at the authors' zip, or at the folder that holds both tn3k and tg3k"
+        )
+    if not is_part:
+        return _numbered_pairs(root, "thyroid", "trainval", GLANDS_COUNT)
+    images, masks = (
+        _thin_frames(root / f"thyroid-{kind}", TRAINING_FRAMES) for kind in ("image", "mask")
+    )
+    if not images or images.keys() != masks.keys():
+        raise UserError(f"{root} should hold frames such as 0000.jpg, and a mask for each")
+    return [(numbered_sample("trainval", e, ".jpg"), images[e], masks[e]) for e in images]
 
 
 def _numbered_pairs(
@@ -107,7 +132,7 @@ def _take(pairs: list[Pair], raw: Path, dataset: str, credit: str) -> RawIndex:
 
 @contextmanager
 def _opened_copy(scratch: Path) -> Iterator[Traversable]:
-    if given := os.environ.get("TN3K_PATH"):
+    if given := own_copy():
         path = Path(given).expanduser()
     else:
         path = scratch / "download.zip"

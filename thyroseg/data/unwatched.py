@@ -1,4 +1,4 @@
-"""DVC looks neither behind a link to a folder nor at HEALTHY_PATH, so `configure` does."""
+"""DVC looks neither behind a link to a folder nor at the healthy scans, so `configure` does."""
 
 import hashlib
 import os
@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from thyroseg.data.healthy import own_healthy_folder
+from thyroseg.data.tn3k import copy_lacks_tg3k, own_copy
 from thyroseg.scans.listing import is_litter, list_files
 from thyroseg.settings.fetch import FetchSettings
 
@@ -15,9 +16,12 @@ def describe_unwatched_files(settings: FetchSettings) -> str:
     state = "no folder"
     if settings.path:
         state = _state_of(_links_in(Path(settings.path)), Path(settings.path))
-    if healthy := settings.healthy and not settings.phantoms and own_healthy_folder():
-        state += f"\n{_state_of([healthy], healthy)}"
-    return state
+    if settings.phantoms:
+        return state
+    if healthy := own_healthy_folder():
+        return f"{state}\n{_state_of([healthy], healthy)}"
+    has_tg3k = not copy_lacks_tg3k() and (own_copy() or not settings.path)
+    return f"{state}\n{'TG3K' if has_tg3k else 'no healthy scans'}"
 
 
 def _links_in(folder: Path) -> list[Path]:

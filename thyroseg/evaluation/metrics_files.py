@@ -8,11 +8,11 @@ from pathlib import Path
 from thyroseg.common.paths import RECORD
 from thyroseg.evaluation.curves import PixelCurves
 from thyroseg.evaluation.record import RunRecord, Split
-from thyroseg.evaluation.summary import SCAN_COLUMNS, scan_cells
+from thyroseg.evaluation.summary import ALARMS, SCAN_COLUMNS, scan_cells
 
 CURVES, SUMMARY = "curves.csv", "summary.json"
 # What DVC shows. Each is a column of `dvc exp show` for each split, so they are few.
-HEADLINES = ("dice", "dice_gain", "iou", "hd95", "box_iou", "box_iou_gain", "missed")
+HEADLINES = ("dice", "dice_gain", "iou", "hd95", "box_iou", "box_iou_gain", "missed", *ALARMS)
 
 
 def write_metrics(record: RunRecord, curves: dict[Split, PixelCurves], folder: Path) -> None:

@@ -12,8 +12,7 @@ from thyroseg.evaluation.image import ImageScore
 from thyroseg.training.log import TrainingLog
 
 Split = Literal["val", "test"]
-# A record states the lowest format that holds it. Only scores by boxes need the later one.
-OUTLINES_FORMAT, RECORD_FORMAT = 2, 3
+RECORD_FORMAT = 3
 
 
 class DataDescription(Frozen):
@@ -33,6 +32,10 @@ class RunRecord(Frozen):
     settings: dict[str, dict[str, Any]]
     """By stage. Plain data, so that a record outlives changes to the settings classes."""
     data: DataDescription
+    healthy: DataDescription | None = None
+    """The healthy scans that it trained on."""
+    held_out_healthy: DataDescription | None = None
+    """Those on which its false alarms were counted."""
     training: TrainingLog
     scores: dict[Split, SplitScores]
     """Of the best epoch's weights."""

@@ -6,10 +6,10 @@ import numpy as np
 import torch
 
 from thyroseg.common.version import __version__
-from thyroseg.data.raw import read_raw_index
+from thyroseg.data.raw import HEALTHY, HELD_OUT_HEALTHY, read_raw_index
 from thyroseg.evaluation.curves import PixelCurves
+from thyroseg.evaluation.false_alarms import count_false_alarms
 from thyroseg.evaluation.record import (
-    OUTLINES_FORMAT,
     RECORD_FORMAT,
     DataDescription,
     RunRecord,
@@ -45,21 +45,27 @@ def evaluate_run(
         epoch: scores if epoch == log.best_epoch else score(epoch)[0] for epoch in log.saved_epochs
     }
     start = saved.pop(0, None)
-    by_boxes = any(own.images[0].by_boxes for own in scores.values())
+    healthy, held_out = raw / HEALTHY, raw / HELD_OUT_HEALTHY
     record = RunRecord(
-        format=RECORD_FORMAT if by_boxes else OUTLINES_FORMAT,
+        format=RECORD_FORMAT,
         thyroseg_version=__version__,
         settings={
             "train": train.model_dump(mode="json"),
             "evaluate": settings.model_dump(mode="json"),
         },
-        data=DataDescription(**read_raw_index(raw).model_dump(exclude={"samples"})),
+        data=_describe_data(raw),
+        healthy=_describe_data(healthy) if healthy.exists() else None,
+        held_out_healthy=_describe_data(held_out) if held_out.exists() else None,
         training=log,
         scores=_with_gains(scores, start) if start else scores,
         milestones=saved,
         start=start,
     )
     return record, curves
+
+
+def _describe_data(raw: Path) -> DataDescription:
+    return DataDescription(**read_raw_index(raw).model_dump(exclude={"samples"}))
 
 
 def _with_gains(scores: Scores, start: Scores) -> Scores:
@@ -95,4 +101,7 @@ def score_segmenter(
     curves: Curves = {}
     for split, samples in list_splits_to_score(raw, train.fold, settings.test).items():
         scores[split], curves[split] = score_split(predictor, samples, raw, split, masks)
+        if split == "val":
+            metrics = scores[split].metrics | count_false_alarms(predictor, raw, samples)
+            scores[split] = scores[split].model_copy(update={"metrics": metrics})
     return scores, curves

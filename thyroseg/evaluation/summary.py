@@ -21,6 +21,11 @@ NAMES = {"dice": "Dice", "iou": "IoU", "box_iou": "box IoU"}
 OF_BOXES = ("box_iou", "true_nodules", "predicted_nodules", "nodule_precision", "nodule_recall")
 # By the share of the picture that the true mask covers.
 SIZES = {"small": (0, 0.03), "medium": (0.03, 0.15), "large": (0.15, 1)}
+# Each count of false alarms, with the key of what it is out of and the words for that.
+ALARMS = {
+    "false_alarms": ("healthy_scans", "held-out healthy scans"),
+    "strip_alarms": ("strips", "nodule-free strips of the validation scans"),
+}
 GAIN_ENDINGS = ("_start", "_gain", "_gain_low", "_gain_high", "_gain_detectable")
 METRIC_KEYS = (
     *PER_IMAGE,

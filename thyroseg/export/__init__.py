@@ -1,1 +1,1 @@
-"""From trained weights to a bundle: ONNX, quantising and averaging."""
+"""From trained weights to a bundle: ONNX and quantising."""

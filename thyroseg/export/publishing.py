@@ -16,6 +16,7 @@ from thyroseg.common.version import __version__
 from thyroseg.data.provenance import list_trained_on
 from thyroseg.data.raw import HEALTHY, read_raw_index
 from thyroseg.data.store import Store
+from thyroseg.evaluation.false_alarms import count_false_alarms
 from thyroseg.evaluation.record import RunRecord
 from thyroseg.evaluation.split import Predictor, list_splits_to_score, score_split
 from thyroseg.evaluation.summary import NAMES, choose_headline, word_headline
@@ -80,10 +81,9 @@ def rescore(bundle: Bundle, raw: Path) -> Bundle:
     """Scores its graph on the splits that its description has scores for."""
     description, predictor = bundle.description, _make_predictor(bundle)
     fold = int(description.training_data["fold"])
-    scores = {
-        split: score_split(predictor, samples, raw, split)[0].metrics
-        for split, samples in list_splits_to_score(raw, fold, "test" in description.scores).items()
-    }
+    splits = list_splits_to_score(raw, fold, "test" in description.scores)
+    scores = {key: score_split(predictor, own, raw, key)[0].metrics for key, own in splits.items()}
+    scores["val"] |= count_false_alarms(predictor, raw, splits["val"])
     return replace(bundle, description=description.model_copy(update={"scores": scores}))
 
 

@@ -1,6 +1,7 @@
 """A network together with its input normalisation, and its weights file."""
 
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from importlib import import_module
 from pathlib import Path
 
@@ -25,14 +26,17 @@ def _own_network(settings: NetworkSettings, options: Mapping[str, object]) -> nn
     build = own_function(settings.name, settings.builder, ("channels", "image_size"), options)
     size = settings.image_size
     network: nn.Module = build(settings.channels, size)
-    with torch.no_grad():
-        logits = network.eval()(torch.zeros(1, settings.channels, size, size))
-    if getattr(logits, "shape", None) != (1, 1, size, size):
-        given = tuple(logits.shape) if isinstance(logits, Tensor) else type(logits).__name__
-        raise UserError(
-            f"model={settings.name} gives {given} for one scan; it should give one tensor of "
-            f"logits, of shape (1, 1, {size}, {size})"
-        )
+    # On a copy, so that the check moves neither BatchNorm's statistics nor the random draws.
+    trial, scans = deepcopy(network), torch.zeros(2, settings.channels, size, size)
+    for phase, is_training in (("evaluation", False), ("training", True)):
+        with torch.no_grad(), torch.random.fork_rng(devices=[]):
+            logits = trial.train(is_training)(scans)
+        if getattr(logits, "shape", None) != (2, 1, size, size):
+            given = tuple(logits.shape) if isinstance(logits, Tensor) else type(logits).__name__
+            raise UserError(
+                f"model={settings.name} gives {given} for two scans in {phase}; it should give "
+                f"one tensor of logits, of shape (2, 1, {size}, {size})"
+            )
     return network.train()
 
 
@@ -77,11 +81,16 @@ def weights_bytes(state: dict[str, Tensor]) -> bytes:
     return save({name: value.cpu().contiguous() for name, value in state.items()})
 
 
-def load_segmenter(settings: NetworkSettings, weights: Path) -> Segmenter:
-    """On the CPU and in eval mode. Downloads nothing."""
-    placeholder = [1.0] * settings.channels
-    segmenter = Segmenter(
-        settings.model_copy(update={"pretrained": False}), placeholder, placeholder
-    )
-    segmenter.load_state_dict(load_file(weights))
+def build_for_weights(settings: NetworkSettings, weights: Mapping[str, Tensor]) -> Segmenter:
+    """Builds an untrained segmenter with as many channels as these weights have."""
+    placeholder = [1.0] * weights.get("mean", torch.ones(1)).numel()
+    fitted = settings.model_copy(update={"pretrained": False, "channels": len(placeholder)})
+    return Segmenter(fitted, placeholder, placeholder)
+
+
+def load_segmenter(settings: NetworkSettings, file: Path) -> Segmenter:
+    """Loads a run's weights, on the CPU and in eval mode. It downloads nothing."""
+    weights = load_file(file)
+    segmenter = build_for_weights(settings, weights)
+    segmenter.load_state_dict(weights)
     return segmenter.eval()

@@ -18,6 +18,8 @@ STORED_CONTEXT = 2.25
 DRAWING_ERROR = 0.1
 """How far a hand puts each side from the nodule's edge, at most, as a share of the nodule."""
 SMALLEST_SIDE = 4
+NARROWEST_STRIP, STRIP_MARGIN = 0.3, 0.03
+"""Of a strip beside the nodules, and of the gap between them, as shares of the scan's width."""
 
 
 def widen_to_window(box: Box, context: float = CONTEXT) -> Box:
@@ -72,3 +74,13 @@ def resize_to_square(pixels: np.ndarray, size: int) -> np.ndarray:
             pixels, target, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
         )
     return pixels
+
+
+def find_free_strip(mask: np.ndarray) -> Box | None:
+    """Gives the wider strip to the left or right of all nodules, unless it is too narrow."""
+    height, width = mask.shape
+    left, _, nodules_width, _ = cv2.boundingRect(mask.astype(np.uint8))
+    margin = round(STRIP_MARGIN * width)
+    strips = Box(0, 0, left - margin, height), Box(left + nodules_width + margin, 0, width, height)
+    strip = max(strips, key=lambda strip: strip.width)
+    return strip if strip.width >= NARROWEST_STRIP * width else None

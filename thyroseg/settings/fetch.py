@@ -32,13 +32,15 @@ class FetchSettings(Frozen):
     """How many to generate; None for any other data set."""
     glands: bool = False
     """Whether the model also needs scans with gland masks."""
+    part_of_tg3k: bool = False
+    """Whether those are only the frames of TG3K that also serve as healthy scans."""
     path: str | None = None
     labels: Labels | None = None
     unlabelled: Unlabelled = "auto"
     patient_folder: PatientFolder = "auto"
     """Of a folder: where it is, and the user's `Choices`."""
     healthy: bool = False
-    """Whether the recipe also needs scans without a nodule."""
+    """Whether the recipe also trains on scans without a nodule, where there are any."""
     peak_masks: bool = False
     """Whether TN3K's masks keep only their brightest value, as its authors read them."""
 

@@ -15,6 +15,7 @@ from thyroseg.settings.train import Count, Recipe
 from thyroseg.settings.validation import require_one_of, validated
 
 AUTO, NONE = "auto", "none"
+FINE_TUNE = "fine_tune"
 UNSET = object()
 """As the value of an override, it takes its key out."""
 
@@ -26,6 +27,7 @@ class DataParams(Frozen):
     unlabelled: Unlabelled = "auto"
     patient_folder: Any = AUTO
     mask_cut: Literal["half", "peak"]
+    tg3k: Literal["whole", "part"] = "whole"
     phantoms: Annotated[int, Field(strict=True, ge=20, le=100_000)]
     fold: Annotated[int, Field(strict=True, ge=0, lt=FOLDS)]
 
@@ -64,9 +66,12 @@ class Params(Frozen):
 
     @property
     def recipe_name(self) -> str:
-        own = self.recipe == AUTO
-        name = self.models[self.model].get("recipe") if own else self.recipe
-        require_one_of(f"models.{self.model}.recipe" if own else "recipe", name, self.recipes)
+        key, name = f"models.{self.model}.recipe", self.models[self.model].get("recipe")
+        if self.recipe != AUTO:
+            key, name = "recipe", self.recipe
+        elif self.train.init_from != NONE:
+            key, name = "recipe", FINE_TUNE
+        require_one_of(key, name, self.recipes)
         return str(name)
 
     @property

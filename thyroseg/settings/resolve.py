@@ -48,6 +48,9 @@ def resolve(params: Params) -> Settings:
     fetch, network = _fetch(params, architecture, recipe), _network(params, architecture, recipe)
     if start:
         network = network.model_copy(update={"encoder": encoder})
+    teachers = params.train.teachers
+    if start and recipe.start_teaches and not teachers and not architecture.needs_glands:
+        teachers = [start.bundle]
     return Settings(
         fetch=fetch,
         preprocess=PreprocessSettings(image_size=recipe.image_size, boxed=recipe.boxed),
@@ -58,7 +61,7 @@ def resolve(params: Params) -> Settings:
             fold=params.data.fold,
             seed=params.train.seed,
             init_from=start,
-            teachers=tuple(resolve_teacher(each, params, recipe) for each in params.train.teachers),
+            teachers=tuple(resolve_teacher(each, params, recipe) for each in teachers),
             parallelism=parallelism,
         ),
         evaluate=validated(EvaluateSettings, evaluate, "evaluate."),
@@ -89,7 +92,6 @@ def _require_a_fit(
         )
     extras = {
         "mirror_consistency": recipe.mirror_consistency,
-        "healthy": recipe.healthy,
         "teachers": params.train.teachers,
     }
     if architecture.needs_glands and (used := [key for key, value in extras.items() if value]):
@@ -109,6 +111,7 @@ def _fetch(params: Params, architecture: Architecture, recipe: Recipe) -> FetchS
         dataset=data.dataset,
         phantoms=None,
         glands=architecture.needs_glands,
+        part_of_tg3k=architecture.needs_glands and data.tg3k == "part",
         healthy=recipe.healthy > 0,
         peak_masks=data.mask_cut == "peak",
     )

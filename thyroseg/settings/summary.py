@@ -12,7 +12,7 @@ def describe(params: Params, settings: Settings) -> str:
     """Says what is in force, since `-S` stays in params.yaml for the next run."""
     train, recipe = settings.train, settings.train.recipe
     overrides = {key: change.value for key, change in list_changes(params).items()}
-    if train.teachers:
+    if params.train.teachers:
         overrides["train.teachers"] = f"[{', '.join(params.train.teachers)}]"
     encoder = train.network.encoder
     start = "pretrained" if train.network.pretrained else "from random weights"

@@ -72,6 +72,8 @@ class Recipe(Frozen):
     """Healthy scans in an epoch, for each training scan."""
     teacher_share: PositiveFraction = 0.7
     """Of the target, where there are teachers. The rest is the true mask."""
+    start_teaches: StrictBool = False
+    """Whether the model that is fine-tuned is also the teacher, where no other is named."""
     epochs: Count
     max_steps: Count | None = None
     batch_size: Count
@@ -137,6 +139,10 @@ class TrainSettings(Frozen):
     init_from: NamedBundle | None = None
     teachers: tuple[Teacher, ...] = ()
     parallelism: Parallelism = Parallelism()
+
+    @property
+    def runs_own_code(self) -> bool:
+        return any(module.startswith(own_module("")) for module in self.named_modules)
 
     @property
     def named_modules(self) -> list[str]:

@@ -16,7 +16,7 @@ from thyroseg.training.augmentation import Augmenter
 from thyroseg.training.scanner_looks import grafted
 from thyroseg.training.windows import for_a_drawn_box
 
-MAX_WORKERS = 8
+MAX_WORKERS = 12
 
 
 class Request(NamedTuple):
@@ -62,5 +62,5 @@ def loader(
 
 def images_and_masks(batch: Tensor, device: torch.device) -> tuple[Tensor, Tensor]:
     """Each (B, 1, size, size), in 0..1."""
-    batch = batch.to(device, non_blocking=True)
+    batch = batch.to(device, non_blocking=device.type == "cuda")  # It is unsafe elsewhere.
     return batch[:, :1] / 255, batch[:, 1:] / 255

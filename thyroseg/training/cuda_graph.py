@@ -10,27 +10,44 @@ PLAIN_CALLS = 3
 
 
 class Captured:
-    """Each call does `work` once. It must take one shape, and read no value back from the GPU."""
+    """Each call does `work` once, which must read no value back from the GPU.
+
+    An input of a new shape is captured anew.
+    """
 
     def __init__(self, work: Callable[[Tensor], Tensor], device: torch.device) -> None:
         self.work, self.device, self.calls = work, device, 0
-        self.stream, self.graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+        self.stream, self.input = torch.cuda.Stream(), torch.empty(0)
 
     def __call__(self, given: Tensor) -> Tensor:
-        if not self.calls:
-            self.input = torch.empty_like(given, device=self.device)
+        if given.shape != self.input.shape:
+            self.input, self.calls = torch.empty_like(given, device=self.device), 0
+            self.graph = torch.cuda.CUDAGraph()
         self.input.copy_(given, non_blocking=True)
         self.calls += 1
         if self.calls <= PLAIN_CALLS:
             return self._on_the_side_stream()
         if self.calls == PLAIN_CALLS + 1:
-            # Capturing runs nothing. Other threads, such as the loader's, may go on using CUDA.
+            self._capture()
+        self.graph.replay()
+        return self.output.clone()
+
+    def _capture(self) -> None:
+        """Records the kernels, and runs none. A failure leaves CUDA fit for eager work."""
+        stream = torch.cuda.current_stream()
+        generator = torch.cuda.default_generators[torch.cuda.current_device()]
+        random_state = generator.clone_state()
+        try:
+            # Other threads, such as the loader's, may go on using CUDA.
             with torch.cuda.graph(
                 self.graph, stream=self.stream, capture_error_mode="thread_local"
             ):
                 self.output = self.work(self.input)
-        self.graph.replay()
-        return self.output.clone()
+        except Exception:
+            # torch leaves both as they were during the capture.
+            torch.cuda.set_stream(stream)
+            generator.graphsafe_set_state(random_state)
+            raise
 
     def _on_the_side_stream(self) -> Tensor:
         self.stream.wait_stream(torch.cuda.current_stream())

@@ -1,7 +1,6 @@
 """Picks CUDA with mixed precision, MPS or the CPU, and says which."""
 
 import ctypes
-import os
 import platform
 import re
 from pathlib import Path
@@ -9,22 +8,42 @@ from pathlib import Path
 import torch
 from accelerate import Accelerator, AutocastKwargs
 
+from thyroseg.common.errors import UserError
+
 FIRST_GENERATION_WITH_BF16 = 8
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
 
 def start_accelerator() -> Accelerator:
-    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # Repeatable matrix products.
-    torch.use_deterministic_algorithms(True, warn_only=True)
+    """Picks the device and its precision. Only a CPU repeats a run bit for bit."""
+    # On a GPU, deterministic mode swaps in a slow way of upsampling.
+    on_gpu = torch.cuda.is_available() or torch.backends.mps.is_available()
+    torch.use_deterministic_algorithms(not on_gpu, warn_only=True)
     torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
     if not torch.cuda.is_available():
         _keep_freed_memory()
         # Without `cpu`, accelerate takes each process of a group for a run of its own.
         return Accelerator(mixed_precision="no", cpu=torch.distributed.is_initialized())
+    require_kernels()
     has_bf16 = torch.cuda.get_device_capability()[0] >= FIRST_GENERATION_WITH_BF16
     # A CUDA graph cannot hold weights that were cast outside it.
     uncached = AutocastKwargs(cache_enabled=False)
     return Accelerator(mixed_precision="bf16" if has_bf16 else "fp16", kwargs_handlers=[uncached])
+
+
+def require_kernels() -> None:
+    """Names a card that this torch cannot run on, of which torch itself only warns."""
+    try:
+        torch.ones(1, device="cuda").sum().item()
+    except RuntimeError as error:
+        major, minor = torch.cuda.get_device_capability()
+        cause = str(error).strip().partition("\n")[0]
+        raise UserError(
+            f"torch {torch.__version__} cannot run on the {torch.cuda.get_device_name()} "
+            f"(sm_{major}{minor}): {cause}. It was built for "
+            f"{' '.join(torch.cuda.get_arch_list())}. Install a torch for this card, or set "
+            "CUDA_VISIBLE_DEVICES to nothing to use the CPU"
+        ) from None
 
 
 def place(model: torch.nn.Module, device: torch.device) -> None:

@@ -9,24 +9,21 @@ from timm.data.constants import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 
 from thyroseg.common.errors import UserError
 from thyroseg.data.store import Store
-from thyroseg.networks.segmenter import Segmenter
-from thyroseg.settings.train import TrainSettings
+from thyroseg.networks.segmenter import Segmenter, build_for_weights
+from thyroseg.settings.train import NamedBundle, NetworkSettings, TrainSettings
 
 
 def initial_model(settings: TrainSettings, store: Store, unpacked: Path) -> Segmenter:
     torch.manual_seed(settings.seed)
+    if start := settings.init_from:
+        return load_unpacked(settings.network, start, unpacked, "train.init_from")
     fold = store.index.folds[settings.fold]
     statistics: tuple[Sequence[float], Sequence[float]] = [fold.mean], [fold.std]
     if settings.recipe.normalise == "imagenet":
         statistics = IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
-    if not settings.init_from:
-        model = Segmenter(settings.network, *statistics)
-        if settings.network.pretrained:
-            _freeze(model, settings.recipe.frozen)
-        return model
-    model = Segmenter(settings.network.model_copy(update={"pretrained": False}), *statistics)
-    setting = f"train.init_from={settings.init_from.bundle}"
-    load_unpacked(model, load_file(unpacked / settings.init_from.weights_file), setting)
+    model = Segmenter(settings.network, *statistics)
+    if settings.network.pretrained:
+        _freeze(model, settings.recipe.frozen)
     return model
 
 
@@ -37,8 +34,12 @@ def _freeze(model: Segmenter, layers: tuple[str, ...]) -> None:
             parameter.requires_grad_(False)
 
 
-def load_unpacked(model: Segmenter, weights: dict[str, torch.Tensor], setting: str) -> None:
-    """`setting` is how the user named the bundle that the weights came from."""
+def load_unpacked(
+    network: NetworkSettings, named: NamedBundle, unpacked: Path, setting: str
+) -> Segmenter:
+    """Loads a bundle's weights as `unpack` left them. `setting` is the key that named it."""
+    weights = load_file(unpacked / named.weights_file)
+    model = build_for_weights(network, weights)
     own = model.state_dict()
     # A graph also holds buffers that a network makes for itself, such as Swin's window masks.
     rebuilt = {name for name, _ in model.named_buffers()} - own.keys()
@@ -50,7 +51,8 @@ def load_unpacked(model: Segmenter, weights: dict[str, torch.Tensor], setting: s
     unfit |= {name for name in given.keys() & own.keys() if given[name].shape != own[name].shape}
     if unfit:
         raise UserError(
-            f"{setting} does not fit this network at {min(unfit)}: keep its options and its "
-            "recipe's `normalise`. If thyroseg 0.1.0 made it, export it again"
+            f"{setting}={named.bundle} does not fit this network at {min(unfit)}: keep its "
+            "options. If thyroseg 0.1.0 made it, export it again"
         )
     model.load_state_dict(own | given)
+    return model

@@ -16,11 +16,14 @@ from thyroseg.common.progress import progress
 from thyroseg.data.store import Store
 from thyroseg.settings.train import TrainSettings
 from thyroseg.training.checkpoints import Checkpoints
+from thyroseg.training.forecast import Forecast
 from thyroseg.training.initial_model import initial_model
 from thyroseg.training.log import HISTORY, LOG, Epoch, TrainingLog
-from thyroseg.training.plan import Plan
 from thyroseg.training.processes import in_processes
 from thyroseg.training.trainer import Trainer
+
+# With fewer, one patient moves validation Dice by more than an epoch does.
+FEWEST_PATIENTS_TO_CHOOSE = 30
 
 
 class Folders(NamedTuple):
@@ -59,6 +62,12 @@ def train_in_this_process(settings: TrainSettings, store: Store, folders: Folder
     print(f"{settings.network.name}, {millions:.1f} M parameters, on {trainer.hardware}")
     if trainer.step.reason:
         print(f"the step is {trainer.step.mode}: {trainer.step.reason}")
+    if plan.lacks_healthy_scans:
+        print("there are no healthy scans, so nodule-free parts of the scans stand in for them")
+    patients = store.index.folds[settings.fold].val_patients
+    keeps_last = patients < FEWEST_PATIENTS_TO_CHOOSE
+    if keeps_last:
+        print(f"validation has too few patients ({patients}) to choose an epoch; the last is kept")
     if finished:
         print(f"resuming after epoch {finished}")
 
@@ -73,12 +82,18 @@ def train_in_this_process(settings: TrainSettings, store: Store, folders: Folder
             checkpoints.save(log)
         print(f"epoch 0, {settings.init_from.bundle}: {describe(start)}")
 
-    done = sum(map(plan.cost_of, range(plan.steps)[: finished * plan.steps_per_epoch]))
-    bar = progress("training", sum(map(plan.cost_of, range(plan.steps))), done)
+    costs = list(map(plan.cost_of, range(plan.steps)))
+    done = sum(costs[: finished * plan.steps_per_epoch])
+    bar, forecast = progress("training", sum(costs), done), Forecast(sum(costs) - done)
     with bar if is_main else nullcontext(lambda _: None) as advance:
+
+        def after_step(cost: int) -> None:
+            advance(cost)
+            forecast.advance(cost)
+
         started = time.monotonic()
-        for result in trainer.epochs_from(finished + 1, advance):
-            log = _with_epoch(log, result, plan, time.monotonic() - started)
+        for result in trainer.epochs_from(finished + 1, after_step):
+            log = _with_epoch(log, result, trainer, time.monotonic() - started, keeps_last)
             started = time.monotonic()
             if is_main:
                 checkpoints.save(log)
@@ -106,14 +121,17 @@ def _write_outputs(log: TrainingLog, checkpoints: Checkpoints, model_folder: Pat
     checkpoints.discard()
 
 
-def _with_epoch(log: TrainingLog, result: Epoch, plan: Plan, seconds: float) -> TrainingLog:
-    history = (*log.history, result)
+def _with_epoch(
+    log: TrainingLog, result: Epoch, trainer: Trainer, seconds: float, keeps_last: bool
+) -> TrainingLog:
+    history, plan = (*log.history, result), trainer.plan
     # The model will run at full size, so an epoch at a smaller one never beats one that got there.
     best = max((*log.epochs, result), key=lambda epoch: (epoch.size, epoch.val_dice))
     return log.model_copy(
         update={
             "history": history,
-            "best_epoch": best.epoch,
+            "hardware": trainer.hardware,  # The step may have turned eager.
+            "best_epoch": result.epoch if keeps_last else best.epoch,
             "milestones": tuple(
                 e.epoch for e in history if e.epoch in plan.settings.recipe.milestones
             ),

@@ -30,7 +30,11 @@ def build_optimizer(model: nn.Module, settings: TrainSettings) -> optim.Optimize
         for (lr, decay), group in members.items()
     ]
     if recipe.optimizer == "sgd":
-        return optim.SGD(groups, momentum=SGD_MOMENTUM, fused=next(model.parameters()).is_cuda)
+        sgd = optim.SGD(groups, momentum=SGD_MOMENTUM, fused=next(model.parameters()).is_cuda)
+        # Fused SGD would leave the momentum unset if fp16's first step overflowed.
+        for parameter in parameters.values():
+            sgd.state[parameter]["momentum_buffer"] = torch.zeros_like(parameter)
+        return sgd
     return (optim.AdamW if recipe.optimizer == "adamw" else optim.Adam)(groups, fused=True)
 
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from thyroseg.common.errors import UserError
-from thyroseg.settings.train import TrainSettings
+from thyroseg.settings.train import Augmentation, TrainSettings
 from thyroseg.training.batches import Request
 
 WARM_UP_FRACTION, DECAY_FRACTION = 0.05, 0.6
@@ -25,7 +25,7 @@ class Plan:
         self.settings, self.rows = settings, rows
         self.gland_rows, self.healthy_rows = gland_rows, healthy_rows
         recipe = settings.recipe
-        self.healthy_per_epoch = math.ceil(recipe.healthy * len(rows))
+        self.healthy_per_epoch = math.ceil(recipe.healthy * len(rows)) if healthy_rows else 0
         self.line = 2 if gland_rows else 1
         """Samples that stay together: a nodule sample, and any gland sample after it."""
         lines = len(rows) + self.healthy_per_epoch
@@ -35,6 +35,17 @@ class Plan:
         if recipe.max_steps:
             self.steps = min(self.steps, recipe.max_steps)
         self.epochs = math.ceil(self.steps / self.steps_per_epoch)
+
+    @property
+    def lacks_healthy_scans(self) -> bool:
+        return bool(self.settings.recipe.healthy) and not self.healthy_rows
+
+    @property
+    def augmentation(self) -> Augmentation:
+        """The recipe's. Nodule-free parts of the scans stand in for healthy scans that it lacks."""
+        recipe = self.settings.recipe
+        share = recipe.augment.nodule_free + self.lacks_healthy_scans * recipe.healthy
+        return recipe.augment.model_copy(update={"nodule_free": min(share, 1)})
 
     def steps_of(self, epoch: int) -> range:
         """Epochs count from 1 and steps from 0."""

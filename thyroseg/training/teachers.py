@@ -3,11 +3,9 @@
 from pathlib import Path
 
 import torch
-from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from thyroseg.networks.segmenter import Segmenter
 from thyroseg.settings.train import Teacher
 from thyroseg.training.initial_model import load_unpacked
 
@@ -18,7 +16,9 @@ class Teachers(nn.Module):
     def __init__(self, teachers: tuple[Teacher, ...], unpacked: Path) -> None:
         super().__init__()
         self.sizes = [teacher.network.image_size for teacher in teachers]
-        self.models = nn.ModuleList(_loaded(teacher, unpacked) for teacher in teachers)
+        self.models = nn.ModuleList(
+            load_unpacked(each.network, each, unpacked, "train.teachers") for each in teachers
+        )
         self.requires_grad_(False).eval()
 
     @torch.no_grad()
@@ -28,15 +28,6 @@ class Teachers(nn.Module):
             for model, size in zip(self.models, self.sizes, strict=True)
         ]
         return torch.stack(maps).mean(0)
-
-
-def _loaded(teacher: Teacher, unpacked: Path) -> Segmenter:
-    weights = load_file(unpacked / teacher.weights_file)
-    placeholder = [1.0] * weights.get("mean", torch.ones(1)).numel()
-    network = teacher.network.model_copy(update={"channels": len(placeholder)})
-    model = Segmenter(network, placeholder, placeholder)
-    load_unpacked(model, weights, f"train.teachers={teacher.bundle}")
-    return model
 
 
 def _resized(maps: Tensor, size: int) -> Tensor:

@@ -38,7 +38,7 @@ class Trainer:
         self.plan = Plan(settings, index.folds[settings.fold].train, index.glands, index.healthy)
         self.val_rows = index.folds[settings.fold].val
         self.validates_by_boxes = index.folds[settings.fold].by_boxes
-        self.samples = Samples(store, self.recipe.augment, self.recipe.boxed)
+        self.samples = Samples(store, self.plan.augmentation, self.recipe.boxed)
         self.cpu_bf16 = self.recipe.cpu_bf16 and has_cpu_bf16(self.device)
         teachers = Teachers(settings.teachers, unpacked) if settings.teachers else None
         objective = Objective(model, self.recipe, teachers)

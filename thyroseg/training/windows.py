@@ -6,11 +6,16 @@ Both are as narrow, so the stretch does not tell a model which it is looking at.
 import cv2
 import numpy as np
 
-from thyroseg.scan_area.cropping import jitter_box, resize_to_square, widen_to_window
+from thyroseg.scan_area.cropping import (
+    NARROWEST_STRIP,
+    find_free_strip,
+    jitter_box,
+    resize_to_square,
+    widen_to_window,
+)
 from thyroseg.scans.box import Box
 
-NARROWEST, LOWEST = 0.3, 0.6
-MARGIN = 0.03
+LOWEST = 0.6
 
 
 def around_nodules(mask: np.ndarray, rng: np.random.Generator) -> Box:
@@ -22,18 +27,14 @@ def around_nodules(mask: np.ndarray, rng: np.random.Generator) -> Box:
         return int(first), int(first) + wanted
 
     x, y, width, height = cv2.boundingRect(mask)
-    (left, right), (top, bottom) = span(x, width, NARROWEST), span(y, height, LOWEST)
+    (left, right), (top, bottom) = span(x, width, NARROWEST_STRIP), span(y, height, LOWEST)
     return Box(left, top, right, bottom)
 
 
 def beside_nodules(mask: np.ndarray, rng: np.random.Generator) -> Box | None:
     """None where they leave too little room."""
-    side = len(mask)
-    x, _, width, _ = cv2.boundingRect(mask)
-    margin, bottom = round(MARGIN * side), round(side * rng.uniform(LOWEST, 1))
-    strips = Box(0, 0, x - margin, bottom), Box(x + width + margin, 0, side, bottom)
-    strip = max(strips, key=lambda strip: strip.width)
-    return strip if strip.width >= NARROWEST * side else None
+    bottom, strip = round(len(mask) * rng.uniform(LOWEST, 1)), find_free_strip(mask)
+    return strip._replace(bottom=bottom) if strip else None
 
 
 def for_a_drawn_box(mask: np.ndarray, rng: np.random.Generator) -> Box:

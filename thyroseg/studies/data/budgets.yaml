@@ -42,6 +42,8 @@ cpu:
       models.compact.encoder: convnext_atto.d2_in1k
       train.epochs: 7
       train.lr: 0.002
+      train.healthy: 0
+      recipes.quick.augment.nodule_free: 0
       recipes.quick.encoder_lr_share: 0.15
       recipes.quick.growth: [0.5, 0.5, 0.67, 0.67, 0.67, 0.67, 0.83, 1]
       recipes.quick.cpu_bf16: false
