@@ -12,10 +12,11 @@ from thyroseg.reports.page import embedded, page_of
 from thyroseg.settings.params import Params, read_params
 from thyroseg.studies.bundles import copy_bundles
 from thyroseg.studies.definition import Budget, default_budget, read_study, study_names
+from thyroseg.studies.ensembles import score_ensemble
 from thyroseg.studies.execution import as_commands, execute, expected_time, still_to_run
 from thyroseg.studies.outputs import Outputs, write_outputs
 from thyroseg.studies.reference import score_reference
-from thyroseg.studies.results import results_of
+from thyroseg.studies.results import EnsembleResult, Result, results_of
 from thyroseg.studies.runs import runs_by_row
 
 LATEX = REPORT.with_name("tables")
@@ -27,8 +28,10 @@ def run_studies(
     """Returns whether every run that it tried succeeded."""
     params, budgets = read_params(PARAMS), {name: named or default_budget(name) for name in names}
     rows = {name: results_of(read_study(name), budgets[name], params) for name in names}
+    every_row = [row for own in rows.values() for row in own]
+    members = {run.name for row in _list_unscored_ensembles(every_row) for run in row.runs}
     runs = [
-        replace(run, exports=export) for own in rows.values() for row in own for run in row.runs
+        replace(run, exports=export or run.name in members) for row in every_row for run in row.runs
     ]
     pending = [] if no_run else still_to_run(runs)
     if dry_run:
@@ -43,8 +46,11 @@ def run_studies(
         print(expected_time(pending, budgets.values()), flush=True)
         failed = execute(pending, jobs)
     for name, budget in budgets.items():
-        if (study := read_study(name)).reference_model and not no_run:
-            score_reference(study, results_of(study, budget, params))
+        if not no_run:
+            results = results_of(study := read_study(name), budget, params)
+            score_reference(study, results)
+            for row in _list_unscored_ensembles(results):
+                score_ensemble(row)
         if outputs := write_outputs(name, budget, params):
             print(outputs.markdown, *outputs.pictures, sep="\n")
         else:
@@ -52,6 +58,10 @@ def run_studies(
         for bundle in copy_bundles(name, rows[name]) if export else ():
             print(bundle)
     return not failed
+
+
+def _list_unscored_ensembles(rows: list[Result]) -> list[EnsembleResult]:
+    return [row for row in rows if isinstance(row, EnsembleResult) and row.awaits_scoring]
 
 
 def write_report(target: Path) -> None:

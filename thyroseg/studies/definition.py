@@ -1,7 +1,7 @@
 """A study as data: rows of `-S` overrides, and the budgets that size them."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, ValidationError, field_validator, model_validator
 
@@ -29,6 +29,12 @@ class RowDefinition(Frozen):
     """Each is added at that budget alone."""
     published: str | None = None
     """A key of published.csv."""
+    budgets: tuple[Budget, ...] = get_args(Budget)
+    """Those at which the table has this row."""
+    folds: tuple[Fold, ...] = ()
+    """In place of the study's."""
+    ensemble: bool = False
+    """Whether the row scores its folds' models as one, and not each alone."""
 
 
 class Study(Frozen):
@@ -42,6 +48,10 @@ class Study(Frozen):
     """Each row runs on each of them, at any budget."""
     paper_folds: tuple[Fold, ...] = Field(default=(0,), min_length=1)
     extras: Literal["milestones", "model_bars", "masks"] | None = None
+
+    def list_rows(self, budget: Budget) -> list[RowDefinition]:
+        """Gives the rows of the table at that budget."""
+        return [row for row in self.rows if budget in row.budgets]
 
     @property
     def reference_model(self) -> str | None:
@@ -67,9 +77,12 @@ class Study(Frozen):
 
     @model_validator(mode="after")
     def _folds_are_named_once(self) -> Self:
-        in_rows = any("data.fold" in row.set for row in self.rows)
-        if len(set(self.folds)) < len(self.folds) or (self.folds and in_rows):
-            raise ValueError("folds should differ, and then no row may set data.fold")
+        for row in self.rows:
+            folds = row.folds or self.folds
+            if len(set(folds)) < len(folds) or (folds and "data.fold" in row.set):
+                raise ValueError("folds should differ, and then no row may set data.fold")
+            if row.ensemble and len(folds) < 2:
+                raise ValueError("an ensemble needs two or more folds")
         return self
 
     @field_validator("metrics")

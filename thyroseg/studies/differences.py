@@ -1,5 +1,7 @@
 """A study's table of paired differences from its reference."""
 
+import re
+
 from thyroseg.evaluation.summary import NAMES
 from thyroseg.reports.table import Cell, Table
 from thyroseg.studies.results import Result
@@ -24,7 +26,7 @@ def differences_table(name: str, pairs: list[tuple[Result, Result]], noise: str)
 
 
 def seed_noise(benchmark: list[Result]) -> str:
-    seeds = [row for row in benchmark if row.runs[0].settings.train.network.name == "compact"]
+    seeds = [row for row in benchmark if re.fullmatch(r"compact( \(seed \d\))?", row.label)]
     dices = [dice for row in seeds if (dice := row.mean("dice")) is not None]
     if len(dices) < 2:
         return "The seeds of compact that measure that noise have not been run at this budget."

@@ -8,6 +8,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from thyroseg.bundle.archive import read_bundle
+from thyroseg.bundle.model import Model
 from thyroseg.common.atomic import atomic_file
 from thyroseg.common.errors import UserError
 from thyroseg.common.frozen import Frozen
@@ -92,16 +93,11 @@ def score_reference(study: Study, results: list[Result]) -> None:
     contender, fetch = ModelContender(study.reference_model), finished.runs[0].settings.fetch
     with tempfile.TemporaryDirectory() as scratch:
         raw = Path(scratch)
-        index = fetch_data(_keep_scored_data(fetch), raw)
+        index = fetch_data(keep_scored_data(fetch), raw)
 
         def score(sample: Sample) -> ImageScore | None:
-            grey, truth = sample.image_and_mask(raw)
-            area = find_scan_area(grey)
-            if is_among(make_sketch(grey, area), contender.trained_on):
-                return None
-            box = sample.box or (area.box if area else Box.covering(grey))
-            mask = contender.model.segment(grey, box).mask
-            return ImageScore.of(sample.id, mask, truth, sample.spacing, sample.group, sample.boxes)
+            is_seen = is_among(make_sketch(sample.image(raw)), contender.trained_on)
+            return None if is_seen else score_sample(contender.model, sample, raw)
 
         label, samples = f"scoring {contender.name}", index.samples
         scores = list(tracked(in_threads(score, samples), label, len(samples)))
@@ -114,11 +110,20 @@ def score_reference(study: Study, results: list[Result]) -> None:
         partial.write_text(record.model_dump_json(exclude_defaults=True) + "\n", newline="\n")
 
 
-def _keep_scored_data(fetch: FetchSettings) -> FetchSettings:
-    return fetch.model_copy(update={"glands": False, "healthy": False})
+def score_sample(model: Model, sample: Sample, raw: Path) -> ImageScore:
+    """Scores a finished model on one stored scan."""
+    grey, truth = sample.image_and_mask(raw)
+    area = None if sample.box else find_scan_area(grey)
+    mask = model.segment(grey, sample.box or (area.box if area else Box.covering(grey))).mask
+    return ImageScore.of(sample.id, mask, truth, sample.spacing, sample.group, sample.boxes)
+
+
+def keep_scored_data(fetch: FetchSettings) -> FetchSettings:
+    """Leaves out the data that only training needs."""
+    return fetch.model_copy(update={"glands": False, "part_of_tg3k": False, "healthy": False})
 
 
 def _name_record(model: str, fetch: FetchSettings) -> Path:
-    data = _keep_scored_data(fetch).model_dump_json(exclude_defaults=True)
+    data = keep_scored_data(fetch).model_dump_json(exclude_defaults=True)
     digest = hashlib.sha256(f"{read_bundle(model).sha256} {data}".encode()).hexdigest()
     return STUDY_RECORDS / f"reference-{digest[:10]}.json"

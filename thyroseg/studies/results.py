@@ -1,15 +1,18 @@
 """A study's rows, with the scores that the run records hold."""
 
 import csv
+import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
+from pathlib import Path
 from statistics import fmean, stdev
 
 import numpy as np
 import pandas as pd
 
 from thyroseg.common.errors import UserError
+from thyroseg.common.frozen import Frozen
 from thyroseg.common.paths import STUDY_RECORDS
 from thyroseg.evaluation.image import ImageScore, keep_comparable
 from thyroseg.evaluation.intervals import Comparison, Estimate, compare_values, estimate
@@ -108,15 +111,46 @@ class Result:
         return [fold.metrics[metric] for fold in self.scores if metric in fold.metrics]
 
 
+class EnsembleRecord(Frozen):
+    format: int
+    runs: tuple[str, ...]
+    fingerprint: str
+    """Of the data, as a run record has it."""
+    test: SplitScores
+
+
+@dataclass(frozen=True)
+class EnsembleResult(Result):
+    """Its runs' models as one. Some member trained on each validation scan, so it has no such."""
+
+    @property
+    def record_file(self) -> Path:
+        digest = hashlib.sha256(" ".join(run.name for run in self.runs).encode()).hexdigest()
+        return STUDY_RECORDS / f"ensemble-{digest[:10]}.json"
+
+    @property
+    def scores(self) -> list[SplitScores]:
+        if self.split != "test" or not (self.records and self.record_file.exists()):
+            return []
+        record = EnsembleRecord.read(self.record_file)
+        return [record.test] if record.fingerprint == self.records[0].data.fingerprint else []
+
+    @property
+    def awaits_scoring(self) -> bool:
+        return self.runs[0].settings.evaluate.test and not self.scores
+
+
 def results_of(study: Study, budget: Budget, params: Params) -> list[Result]:
     results: list[Result] = []
-    for row, runs in zip(study.rows, runs_by_row(study, budget, params).values(), strict=True):
+    by_label = runs_by_row(study, budget, params)
+    for row in study.list_rows(budget):
+        runs, kind = by_label[row.label], EnsembleResult if row.ensemble else Result
         records = [record for run in runs if (record := run.record)]
         records = records if len(records) == len(runs) else []
         if study.extras == "milestones":
             results += _at_milestones(runs, records)
         else:
-            results.append(Result(row.label, runs, records, look_up_published(row.published)))
+            results.append(kind(row.label, runs, records, look_up_published(row.published)))
     if len({record.data.fingerprint for result in results for record in result.records}) > 1:
         raise UserError(
             f"this table's runs saw different data; delete the older records from {STUDY_RECORDS} "

@@ -111,15 +111,16 @@ class Run:
 
 
 def runs_by_row(study: Study, budget: Budget, params: Params) -> dict[str, list[Run]]:
-    """One run for each of a row's folds."""
-    budgets = read_budgets()
-    folds = study.folds or (study.paper_folds if budget == "paper" else ())
-    # Fold 0 alone goes without saying under a budget.
-    choices = [{"data.fold": fold} for fold in folds] if study.folds or any(folds) else [{}]
-    return {
-        row.label: [_run(row, fold, budget, budgets, params) for fold in choices]
-        for row in study.rows
-    }
+    """Gives one run for each of a row's folds."""
+    budgets, usual = read_budgets(), study.paper_folds if budget == "paper" else ()
+
+    def list_runs(row: RowDefinition) -> list[Run]:
+        named = row.folds or study.folds
+        # Fold 0 alone goes without saying under a budget.
+        choices = [{"data.fold": e} for e in named or usual] if named or any(usual) else [{}]
+        return [_run(row, fold, budget, budgets, params) for fold in choices]
+
+    return {row.label: list_runs(row) for row in study.list_rows(budget)}
 
 
 def _run(

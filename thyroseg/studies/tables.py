@@ -235,7 +235,7 @@ def _data_note(results: list[Result]) -> str:
     if first.split == "val":
         if len(first.runs) > 1:
             sentences.append("Out of fold, each scan counts once, by the model that held it out.")
-        sentences.append("These scans also chose each run's epoch, which flatters it a little.")
+        sentences.append("Where these scans chose a run's epoch, they flatter it a little.")
     elif any(row.published for row in results):
         sentences.append("Published figures are the papers' own, on TN3K.")
     return " ".join(sentences)

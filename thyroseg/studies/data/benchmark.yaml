@@ -5,6 +5,7 @@ note: >-
   smaller gap from a published figure means little; -S data.mask_cut=peak follows their rule. The published IoU of
   uctransnet, swin_unet and cgnet is from the paper's Figure 14. The ResNets start from torchvision's weights, or from
   timm's a1 weights, which learn slowly under this recipe. The three seeds of compact show the noise between runs.
+  A part of TG3K is about one in five of its first 2,700 frames, where the published runs had all 3,585.
 metrics: [iou, dice_from_iou, dice, accuracy]
 reference: swin_attn
 paper_folds: [0, 1, 2, 3, 4]
@@ -14,6 +15,12 @@ rows:
   - { label: compact, set: { model: compact } }
   - { label: compact (seed 1), set: { model: compact, train.seed: 1 } }
   - { label: compact (seed 2), set: { model: compact, train.seed: 2 } }
+  - { label: compact (mean of five folds), set: { model: compact }, folds: [0, 1, 2, 3, 4], budgets: [gpu] }
+  - label: compact (ensemble of five folds)
+    set: { model: compact }
+    folds: [0, 1, 2, 3, 4]
+    ensemble: true
+    budgets: [gpu, paper]
   - { label: dino, set: { model: dino, train.healthy: 0 } }
   - { label: resunet, set: { model: resunet }, published: b6_resunet }
   - label: resunet (a1 weights)
@@ -34,6 +41,11 @@ rows:
   - { label: transunet, set: { model: transunet }, published: b6_transunet }
   - { label: trfe, set: { model: trfe }, published: b6_trfe }
   - { label: trfe_plus, set: { model: trfe_plus }, published: b6_trfe_plus }
+  - { label: trfe (a part of TG3K), set: { model: trfe, data.tg3k: part }, published: b6_trfe, budgets: [cpu, gpu] }
+  - label: trfe_plus (a part of TG3K)
+    set: { model: trfe_plus, data.tg3k: part }
+    published: b6_trfe_plus
+    budgets: [cpu, gpu]
   - { label: unetpp, set: { model: unetpp } }
   - { label: uctransnet, set: { model: uctransnet }, published: b14_uctransnet }
   - { label: swin_unet, set: { model: swin_unet }, published: b14_swin_unet }
