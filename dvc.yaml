@@ -23,7 +23,9 @@ stages:
       - data/dvc-owned/raw
 
   preprocess:
-    cmd: python -m stages.preprocess
+    cmd:
+      - python -m stages.weights # It only fails early, so it has no dependencies here.
+      - python -m stages.preprocess
     deps:
       - data/dvc-owned/code/preprocess.txt
       - data/dvc-owned/settings/preprocess.json

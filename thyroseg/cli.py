@@ -259,6 +259,9 @@ def check(
     tolerance: Annotated[
         float, typer.Option(min=0, max=1, help="How far validation Dice may fall.")
     ] = 0.01,
+    alarm_tolerance: Annotated[
+        float, typer.Option(min=0, max=1, help="How far the share of false alarms may rise.")
+    ] = 0.1,
 ) -> None:
     """Print the change in metrics as Markdown; fail if they fell, are missing or are stale."""
     from thyroseg.project.requirements import require_project
@@ -267,7 +270,7 @@ def check(
         require_project("check")
         from thyroseg.project import check as gate
 
-        gate.check(base, tolerance)
+        gate.check(base, tolerance, alarm_tolerance)
 
 
 def _check_choices(

@@ -15,6 +15,7 @@ from thyroseg.common.atomic import atomic_folder
 from thyroseg.common.errors import UserError
 from thyroseg.data import tn3k as source
 from thyroseg.data.raw import numbered_sample, read_raw_index
+from thyroseg.settings.fetch import FetchSettings
 
 
 def jpeg(level, side=32):
@@ -69,7 +70,12 @@ def serve(archive, monkeypatch):
 
 def fetch(tmp_path):
     with atomic_folder(tmp_path / "data" / "raw") as raw:
-        return source.fetch_tn3k(raw)
+        return fetch_to(raw)
+
+
+def fetch_to(raw, **needs):
+    settings = FetchSettings(dataset="tn3k", phantoms=None, **needs)
+    return source.fetch_tn3k(raw, settings, takes_healthy=True)
 
 
 def test_download_zip_and_folder_give_the_same_data(copy, archive, serve, tmp_path, monkeypatch):
@@ -147,42 +153,59 @@ def test_tg3k_comes_from_the_same_zip_when_a_model_needs_it(copy, tmp_path, monk
     monkeypatch.setattr(source, "GLANDS_COUNT", 3)
     assert source.copy_lacks_tg3k()
     with pytest.raises(UserError, match="this model needs TG3K"):
-        source.fetch_tn3k(tmp_path / "lacking", glands=True)
+        fetch_to(tmp_path / "lacking", glands=True)
     names = [f"thyroid-{kind}/{index:04d}.jpg" for kind in ("image", "mask") for index in range(3)]
     write_files(copy.parent / "tg3k", dict.fromkeys(names, jpeg(200)))
     monkeypatch.setenv(
         "TN3K_PATH", shutil.make_archive(tmp_path / "all", "zip", tmp_path / "given")
     )
     assert not source.copy_lacks_tg3k()
-    with_glands = source.fetch_tn3k(tmp_path / "both", glands=True)
+    with_glands = fetch_to(tmp_path / "both", glands=True)
     assert len(list((tmp_path / "both/glands/masks").iterdir())) == 3
-    assert with_glands == source.fetch_tn3k(tmp_path / "one")
+    assert with_glands == fetch_to(tmp_path / "one")
     assert not (tmp_path / "one/glands").exists()
 
 
-def test_healthy_scans_are_every_fifth_of_tg3ks_early_frames(copy, tmp_path, monkeypatch):
-    monkeypatch.setattr(source, "GLANDS_COUNT", 14)
-    monkeypatch.setattr(source, "HEALTHY_FRAMES", slice(0, 9, source.HEALTHY_FRAMES.step))
-    with pytest.raises(UserError, match="needs HEALTHY_PATH or TG3K"):
-        source.fetch_tn3k(tmp_path / "lacking", healthy=True)
+def test_healthy_scans_are_every_fifth_of_tg3ks_frames_and_the_late_ones_are_held_out(
+    copy, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(source, "TRAINING_FRAMES", range(9))
+    monkeypatch.setattr(source, "HELD_OUT_FRAMES", range(11, 14))
+    fetch_to(tmp_path / "lacking", healthy=True)
+    assert not list((tmp_path / "lacking").glob("*healthy"))
     for kind in ("image", "mask"):
         frames = {f"thyroid-{kind}/{index:04d}.jpg": phantom(index).image for index in range(14)}
         write_files(copy.parent / "tg3k", frames)
     monkeypatch.setenv(
         "TN3K_PATH", shutil.make_archive(tmp_path / "all", "zip", tmp_path / "given")
     )
-    source.fetch_tn3k(tmp_path / "raw", healthy=True)
-    manifest = read_raw_index(tmp_path / "raw/healthy")
-    for sample, index in zip(manifest.samples, (0, 5), strict=True):
-        error = sample.image(tmp_path / "raw/healthy").astype(int) - phantom(index).image
-        assert np.abs(sample.box.of(error)).mean() < 3
+    fetch_to(tmp_path / "raw", healthy=True)
+    for folder, frames in (("raw/healthy", (0, 5)), ("raw/held-out-healthy", (11,))):
+        manifest = read_raw_index(tmp_path / folder)
+        for sample, index in zip(manifest.samples, frames, strict=True):
+            error = sample.image(tmp_path / folder).astype(int) - phantom(index).image
+            assert np.abs(sample.box.of(error)).mean() < 3
     assert "Wunderling" in manifest.credit
+
+
+def test_a_part_of_tg3k_serves_only_where_the_settings_say_so(copy, tmp_path, monkeypatch):
+    names = [
+        f"thyroid-{kind}/{n:04d}.{end}"
+        for kind, end in (("image", "jpg"), ("mask", "png"))
+        for n in (0, 7, 2900)
+    ]
+    write_files(copy.parent / "tg3k", dict.fromkeys(names, phantom(0).image))
+    monkeypatch.setenv("TN3K_PATH", str(copy.parent))
+    with pytest.raises(UserError, match="lacks 3582 of its 3585 files"):
+        fetch_to(tmp_path / "whole", glands=True)
+    fetch_to(tmp_path / "part", glands=True, part_of_tg3k=True)
+    assert len(read_raw_index(tmp_path / "part/glands").samples) == 2
 
 
 def test_the_authors_rule_keeps_a_masks_peak_and_is_other_data(copy, tmp_path):
     drawn = ellipse((32, 32), (15, 16), (11, 8))
     file = write_files(copy, {"test-mask/0001.jpg": drawn * np.uint8(255)}) / "test-mask/0001.jpg"
-    half, peak = (source.fetch_tn3k(tmp_path / str(p), peak_masks=p) for p in (False, True))
+    half, peak = (fetch_to(tmp_path / str(p), peak_masks=p) for p in (False, True))
     levels = np.asarray(Image.open(file), np.float32)
     theirs = (levels / levels.max()).astype(np.uint8) > 0
     np.testing.assert_array_equal(peak.samples[-1].image_and_mask(tmp_path / "True")[1], theirs)

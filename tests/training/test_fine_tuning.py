@@ -13,6 +13,7 @@ from thyroseg.bundle.archive import ACCURATE, FAST, Bundle, read_bundle
 from thyroseg.common.errors import UserError
 from thyroseg.data.anatomy import make_phantom
 from thyroseg.data.preprocessing import build_store
+from thyroseg.data.provenance import unpack_other_models
 from thyroseg.data.store import Store
 from thyroseg.evaluation.run import evaluate_run, score_segmenter
 from thyroseg.evaluation.verdict import word_verdict
@@ -20,6 +21,7 @@ from thyroseg.scan_area.sketch import is_among, make_sketch
 from thyroseg.scans.box import Box
 from thyroseg.scans.reading import read_still
 from thyroseg.settings.stages import PreprocessSettings
+from thyroseg.training import loop
 from thyroseg.training.batches import Request, Samples
 from thyroseg.training.initial_model import initial_model
 from thyroseg.training.log import weights_file
@@ -44,7 +46,7 @@ def test_fine_tuning_beats_both_its_start_and_training_from_nothing(raw, tmp_pat
         return record.scores["val"].metrics["dice"], settings
 
     fresh, _ = dice_after_training({"train.pretrained": False, "models.compact.encoder": ATTO})
-    tuned, settings = dice_after_training({"train.init_from": "accurate"})
+    tuned, settings = dice_after_training({"train.init_from": "fast"})
     start = initial_model(settings.train, store, tmp_path).eval()
     untuned = score_segmenter(start, raw, settings.train, settings.evaluate)[0]["val"].metrics[
         "dice"
@@ -139,10 +141,29 @@ def test_a_sketch_stays_what_stored_bundles_hold():
     assert is_among(make_sketch(picture), bytes.fromhex(stored))
 
 
-def test_other_input_channels_are_refused(store, tmp_path):
-    settings = settings_with({"train.init_from": "accurate", "recipe": "gong"}).train
-    with pytest.raises(UserError, match="does not fit this network"):
-        trained(settings, store, tmp_path)
+def test_a_start_keeps_its_own_normalisation_under_any_recipe(store, tmp_path):
+    settings = settings_with({"train.init_from": "fast", "recipe": "gong"}).train
+    unpack_other_models(settings, store, tmp_path)
+    model, (unpacked,) = initial_model(settings, store, tmp_path), tmp_path.glob("*.safetensors")
+    assert (
+        settings.network.channels == 3
+        and model.mean.tolist() == load_file(unpacked)["mean"].tolist()
+    )
+
+
+def test_weights_of_another_network_are_refused(store, tmp_path):
+    settings = settings_with({"train.init_from": "fast"}).train
+    other = settings.network.model_copy(update={"encoder": "convnext_femto"})
+    with pytest.raises(UserError, match="init_from=fast does not fit this network"):
+        trained(settings.model_copy(update={"network": other}), store, tmp_path)
+
+
+def test_a_start_chooses_the_recipe_for_fine_tuning_and_teaches_unless_another_does():
+    tuned = settings_with({"train.init_from": "fast"}).train
+    assert tuned.recipe.start_teaches and [each.bundle for each in tuned.teachers] == ["fast"]
+    taught = settings_with({"train.init_from": "fast", "train.teachers": ["accurate"]}).train
+    assert [each.bundle for each in taught.teachers] == ["accurate"]
+    assert not settings_with({"train.init_from": "fast", "recipe": "quick"}).train.teachers
 
 
 @pytest.fixture(scope="module")
@@ -155,7 +176,16 @@ def boxes(raw, tmp_path_factory):
     return Store(folder)
 
 
-def test_a_run_that_spoils_its_start_keeps_the_start_and_says_so(raw, boxes, tmp_path):
+def test_few_patients_do_not_choose_the_epoch(boxes, tmp_path, capsys):
+    spoiling = {"train.lr": 0.05, "train.epochs": 1}
+    settings = settings_with({"recipe": "boxed", "train.init_from": "boxed"} | spoiling)
+    log = trained(settings.train, boxes, tmp_path)
+    assert log.best_epoch == 1 and log.start.val_dice > log.history[-1].val_dice
+    assert "too few patients (4) to choose an epoch" in capsys.readouterr().out
+
+
+def test_a_run_that_spoils_its_start_keeps_the_start_and_says_so(raw, boxes, tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "FEWEST_PATIENTS_TO_CHOOSE", 4)
     spoiling = {"train.lr": 0.05, "train.epochs": 2, "evaluate.test": False}
     settings = settings_with({"recipe": "boxed", "train.init_from": "boxed"} | spoiling)
     log = trained(settings.train, boxes, tmp_path)

@@ -14,7 +14,7 @@ from thyroseg.common.dvc_command import DVC
 from thyroseg.common.errors import UserError, printable
 from thyroseg.common.paths import METRICS, PARAMS, RECORD
 from thyroseg.evaluation.record import RunRecord
-from thyroseg.evaluation.summary import NAMES, choose_headline
+from thyroseg.evaluation.summary import ALARMS, NAMES, choose_headline
 from thyroseg.project.requirements import require_pinned_version
 from thyroseg.project.staleness import stale_causes
 from thyroseg.settings.params import read_params
@@ -24,7 +24,8 @@ VALIDATION = METRICS / "val.json"
 SCORES = (VALIDATION.as_posix(), (METRICS / "test.json").as_posix())
 
 
-def check(base: str, tolerance: float) -> None:
+def check(base: str, tolerance: float, alarm_tolerance: float) -> None:
+    """Prints the comparison with a commit, and raises an error if the change should not pass."""
     require_pinned_version()
     commit = _commit_of(base)
     params = read_params(PARAMS)
@@ -42,6 +43,7 @@ def check(base: str, tolerance: float) -> None:
     print(f"## Metrics against {commit[:10]}\n")
     if old is not None and new is not None:
         failures += _compare(old, new, Validation.at(commit), Validation.at(None), tolerance)
+        failures += _compare_alarms(commit, alarm_tolerance)
     if stale:
         failures.append(f"the metrics are stale ({'; '.join(stale)}); run `dvc repro` and commit")
     for failure in failures:
@@ -118,6 +120,25 @@ def _compare(
     )
     fell = not change >= -tolerance
     return [f"validation {now.metric} fell by {-change}, more than {tolerance}"] if fell else []
+
+
+def _compare_alarms(commit: str, tolerance: float) -> list[str]:
+    """Compares the share of false alarms, of each kind that the base has counted."""
+    before, now = _json_at(commit, VALIDATION), _json_at(None, VALIDATION)
+    for key, (total, words) in ALARMS.items():
+        if key not in before:
+            continue
+        if key not in now:
+            # Healthy scans are the better check, so a run may gain them and not lose them.
+            lost = (
+                f"the base counted false alarms on {words}, and this run has none; set HEALTHY_PATH"
+            )
+            return [lost] if key == "false_alarms" else []
+        old, new = (f"{side[key]} of {side[total]}" for side in (before, now))
+        print(f"False alarms on {words}: {old} to {new}. The tolerance is {tolerance:.0%}.\n")
+        if now[key] / now[total] - before[key] / before[total] > tolerance:
+            return [f"false alarms rose from {old} to {new}, by more than {tolerance:.0%}"]
+    return []
 
 
 def _diff(commit: str) -> str:
