@@ -132,4 +132,3 @@ plots:
   - plots/roc_precision_recall.png
   - plots/dice_by_size.png
   - plots/diameter_agreement.png
-  - plots/dvc-owned-gallery
