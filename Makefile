@@ -3,7 +3,7 @@ BIN := $(CURDIR)/.venv/bin
 # DVC's stages call `python`, which must be this environment's.
 export PATH := $(BIN):$(PATH)
 
-.PHONY: install demo test test-all lint viewers plain-install
+.PHONY: install demo test test-all lint page page-check viewers plain-install
 
 install: .venv/.installed
 
@@ -12,12 +12,20 @@ install: .venv/.installed
 	.venv/bin/pip install --quiet --constraint constraints.txt --editable '.[train,dev]'
 	touch $@
 
+# The viewer's page is committed as built, so that only those who change it need Node.js.
+page: thyroseg/web/viewer/node_modules/.installed
+	npm --prefix thyroseg/web/viewer run --silent build
+
+page-check: page
+	npm --prefix thyroseg/web/viewer run --silent lint
+	git diff --exit-code --stat -- thyroseg/web/page
+
 # OHIF's reader, for the tests of the DICOM objects. It needs Node.js.
 viewers: tests/viewers/node_modules/.installed
 	npm --prefix tests/viewers run --silent lint
 
-tests/viewers/node_modules/.installed: tests/viewers/package.json
-	npm --prefix tests/viewers install --ignore-scripts --no-audit --no-fund --loglevel=error
+%/node_modules/.installed: %/package.json
+	npm --prefix $* install --ignore-scripts --no-audit --no-fund --loglevel=error
 	touch $@
 
 # What a user gets today: the newest libraries, and no checkout to import from.

@@ -55,13 +55,14 @@ REPLAYS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 }
 
 
-def score_sweep(clip: Path, model: Model, replay: Replay = "plain") -> Score:
-    def read(path: Path) -> np.ndarray:
-        frames = np.stack([frame.grey for frame in read_source(path)])
-        return REPLAYS[replay](frames) if replay != "plain" else frames
+def read_replayed(path: Path, replay: Replay) -> np.ndarray:
+    frames = np.stack([frame.grey for frame in read_source(path)])
+    return REPLAYS[replay](frames) if replay != "plain" else frames
 
-    truth = read(clip.with_name(f"{clip.stem}_mask.tif")) > 127
-    result = thyroseg.predict(clip if replay == "plain" else read(clip), model)
+
+def score_sweep(clip: Path, model: Model, replay: Replay = "plain") -> Score:
+    truth = read_replayed(clip.with_name(f"{clip.stem}_mask.tif"), replay) > 127
+    result = thyroseg.predict(clip if replay == "plain" else read_replayed(clip, replay), model)
     shared, areas = np.zeros((2, len(result.lesions) + 1))
     for frame, target in zip(result.frames, truth, strict=True):
         for nodule in frame.found:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 import thyroseg
-from thyroseg.common.errors import errors_as_one_line, printable
+from thyroseg.common.errors import UserError, errors_as_one_line, printable
 from thyroseg.common.paths import REPORT
 from thyroseg.common.single_options import SingleOptions
 
@@ -38,6 +38,15 @@ UnlabelledOption = Annotated[
 PatientFolderOption = Annotated[
     str,
     typer.Option(metavar="N", help="The level of folders that names the patients, or none."),
+]
+FormatOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--format",
+        metavar="NAME",
+        help="Also write dicom-seg, dicom-sr, nrrd or coco. Repeatable. "
+        "The DICOM objects carry the patient's tags.",
+    ),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
@@ -74,15 +83,7 @@ def predict(
             "or 0.08x0.1 for across and down.",
         ),
     ] = None,
-    formats: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--format",
-            metavar="NAME",
-            help="Also write dicom-seg, dicom-sr, nrrd or coco. Repeatable. "
-            "The DICOM objects carry the patient's tags.",
-        ),
-    ] = None,
+    formats: FormatOption = None,
     areas: Annotated[
         list[str] | None,
         typer.Option(
@@ -117,16 +118,29 @@ def predict(
 
 @command
 def serve(
+    folder: Annotated[
+        Path | None, typer.Argument(help="A folder of scans to review. Without one, drop files.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="The results folder, in which each change is saved.")
+    ] = None,
+    formats: FormatOption = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
-    host: Annotated[str, typer.Option(help="There is no login: share it with care.")] = "127.0.0.1",
+    host: Annotated[str, typer.Option(help="There is no TLS: share it with care.")] = "127.0.0.1",
     model: ModelOption = "accurate",
     box_model: Annotated[str, typer.Option(help="The model that outlines a drawn box.")] = "boxed",
 ) -> None:
-    """Serve a web page on which to outline scans and correct the outlines."""
+    """Serve a viewer in which to check and correct the outlines of scans."""
+    from thyroseg.outputs.formats import check_format
     from thyroseg.web import server
+    from thyroseg.web.edits import Models
 
     with errors_as_one_line():
-        server.serve(thyroseg.load_model(model), thyroseg.load_model(box_model), host, port)
+        if bool(folder) != bool(out) or (formats and not folder):
+            raise UserError("to review a folder, give both: thyroseg serve FOLDER --out results")
+        wanted = list(map(check_format, formats or ()))
+        models = Models(thyroseg.load_model(model), thyroseg.load_model(box_model))
+        server.serve(models, host, port, (folder, out) if folder and out else None, wanted)
 
 
 @command

@@ -27,8 +27,8 @@ from tests.builders import (
 from tests.synthetic.label_files import dicom_of
 from thyroseg import load_model
 from thyroseg.bundle.model import Model
+from thyroseg.common.journal import Journal
 from thyroseg.outputs import batch, file_outputs, folder_tables, results_folder
-from thyroseg.outputs.journal import Journal
 from thyroseg.web.server import create_app
 
 SCAN = encoded(simple_scan())

@@ -11,6 +11,7 @@ import numpy as np
 from thyroseg.bundle.archive import SHIPPED
 from thyroseg.bundle.model import load_model, require_whole_scan_model
 from thyroseg.common.errors import UserError
+from thyroseg.common.journal import JOURNAL
 from thyroseg.ingest.drawing import draw_nodules
 from thyroseg.ingest.formats.legends import Legends
 from thyroseg.ingest.formats.region import Label, Marks, fold
@@ -29,7 +30,7 @@ from thyroseg.ingest.readers import FrameLabels, blaming
 from thyroseg.ingest.rows import Pixels, Scan
 from thyroseg.scan_area.cropping import fill_boxes
 from thyroseg.scans.frame import Frame
-from thyroseg.scans.listing import JOURNAL, drop_extension
+from thyroseg.scans.listing import drop_extension
 from thyroseg.settings.fetch import Labels
 
 INCLUDE = "--include-trained"

@@ -1,5 +1,6 @@
 """Checks what a user gives beside a scan: its spacing, a nodule's box, or the scan's area."""
 
+import re
 from collections.abc import Sequence
 from itertools import combinations
 
@@ -62,8 +63,9 @@ def check_layout(area: GivenArea | None = None, panes: int | str | None = None) 
 
 
 def parse_spacing_field(text: str) -> Spacing | None:
-    """Reads a form's field, which may be left empty."""
-    return check_spacing(text.strip()) if text.strip() else None
+    """Reads a field as people type it, such as `0,08` or `0.08 mm`. It may be left empty."""
+    plain = re.sub(r"(?<=\d),(?=\d)", ".", text.lower()).replace("mm", "").strip()
+    return check_spacing(plain) if text.strip() else None
 
 
 def check_spacing(given: GivenSpacing) -> Spacing:

@@ -18,39 +18,61 @@ from thyroseg.scans.shapes import find_outlines, square
 
 # Of the smaller of two outlines. With more in common, the new one is meant to replace the old.
 SAME_NODULE = 0.3
+# Of a pane. The eraser leaves no piece smaller than the models' own smallest.
+CRUMB = 0.001
+# A ring is closed across a gap of up to this share of its width.
+WIDEST_GAP = 0.5
 
 
-def add_boxed_nodule[F: FrameOutlines](
-    frame: F, grey: np.ndarray, model: Model, box: Box
-) -> tuple[F, ProbabilityMap]:
-    """Adds the nodule that the model finds in a box, in place of any that it mostly covers."""
+def require_outline(
+    frame: FrameOutlines, grey: np.ndarray, model: Model, box: Box
+) -> tuple[Nodule, ProbabilityMap]:
+    """Gives the nodule in a box that the user has drawn, or says that there is none."""
+    new, probabilities = outline_box(frame, grey, model, box)
+    if not new:
+        raise UserError("the model finds no outline in that box")
+    return replace(new, corrected="box", drawn=box), probabilities
+
+
+def outline_box(
+    frame: FrameOutlines, grey: np.ndarray, model: Model, box: Box
+) -> tuple[Nodule | None, ProbabilityMap]:
+    """Gives the nodule that the model finds in a box, within the nearest pane."""
     pane = _find_nearest_pane(frame, *box.centre)
     result = model.cut(probabilities := model.map(grey, box))
-    drawn = _clip_to_pane(frame, pane, result.mask)
-    if not drawn.any():
-        raise UserError("the model finds no outline in that box")
-    new = max(split_into_nodules(drawn, pane, model.name), key=lambda nodule: nodule.area)
-    kept = [old for old in frame.found if not _is_same_nodule(old, new)]
-    pieces = split_into_nodules(
-        _keep_clear_of(frame, kept, drawn), pane, model.name, result.probability, "box"
-    )
-    largest = sorted(pieces, key=lambda nodule: nodule.area)[-1:]
-    return frame.with_nodules([*kept, *largest]), probabilities
+    inside = _clip_to_pane(frame, pane, result.mask)
+    pieces = split_into_nodules(inside, pane, model.name, result.probability)
+    return max(pieces, key=lambda nodule: nodule.area, default=None), probabilities
+
+
+def add_nodule[F: FrameOutlines](frame: F, new: Nodule) -> F:
+    """Adds an outline in place of any that it mostly covers, and keeps it clear of the others."""
+    kept = [old for old in frame.found if not is_same_nodule(old, new)]
+    if not kept:
+        return frame.with_nodules([new])
+    clear = _keep_clear_of(frame, kept, frame.painted([new]))
+    pieces = sorted(split_into_nodules(clear, new.pane, new.model), key=lambda each: each.area)
+    return frame.with_nodules([*kept, *(replace(new, box=e.box, mask=e.mask) for e in pieces[-1:])])
+
+
+def is_same_nodule(old: Nodule, new: Nodule) -> bool:
+    return old.shared_area(new) >= SAME_NODULE * min(old.area, new.area)
 
 
 def apply_brush[F: FrameOutlines](
     frame: F, points: Sequence[tuple[int, int]], radius: int, erases: bool
 ) -> F:
-    """Paints or erases a stroke. Paint joins the outlines that it touches."""
+    """Paints or erases a stroke. Paint joins the outlines that it touches, and fills a ring."""
     pane = _find_nearest_pane(frame, *points[0])
-    line = np.array([points[0], *points], np.int32)
-    drawn = cv2.polylines(np.zeros(frame.shape, np.uint8), [line], False, (1,), 2 * radius)
+    line, is_ring = np.array([points[0], *points], np.int32), not erases and _is_a_ring(points)
+    drawn = cv2.polylines(np.zeros(frame.shape, np.uint8), [line], is_ring, (1,), 2 * radius)
     stroke = _clip_to_pane(frame, pane, drawn.view(bool))
     reach = stroke if erases else _widen(stroke)
     touched = [old for old in frame.found if (old.box.of(reach) & old.mask).any()]
     touched = [old for old in touched if old.pane == pane]
     before = frame.painted(touched)
-    after = _fill_holes(before & ~stroke if erases else before | stroke)
+    old_holes = _fill_holes(before) & ~before
+    after = before & ~stroke if erases else (_fill_holes(before | stroke) & ~old_holes) | stroke
     # A filled ring takes in the outlines that lie inside it.
     kept = [
         old for old in frame.found if old not in touched and not old.box.of(after)[old.mask].any()
@@ -60,15 +82,29 @@ def apply_brush[F: FrameOutlines](
     pieces = split_into_nodules(
         _keep_clear_of(frame, kept, after), pane, frame.model, corrected="brush"
     )
-    return (frame if pieces else _note_deletion(frame, pane)).with_nodules([*kept, *pieces])
+    crumb = CRUMB * frame.panes[pane - 1].box.area if erases else 0
+    pieces = sorted((e for e in pieces if e.area >= crumb), key=lambda piece: -piece.area)
+    if not pieces:
+        return _note_deletion(frame, pane).with_nodules(kept)
+    # The largest piece goes on as the lesion that was there.
+    pieces[0] = replace(pieces[0], lesion=touched[0].lesion if len(touched) == 1 else None)
+    return frame.with_nodules([*kept, *pieces])
 
 
-def delete_nodule[F: FrameOutlines](frame: F, number: int) -> F:
-    """Deletes the nodule that has that number in its row."""
-    if not 1 <= number <= len(frame.found):
-        raise UserError(f"frame {frame.number} has no nodule {number}")
-    gone = frame.found[number - 1]
-    return _note_deletion(frame, gone.pane).with_nodules(n for n in frame.found if n is not gone)
+def delete_lesion[F: FrameOutlines](frame: F, lesion: int) -> F:
+    """Deletes that lesion's outlines in one frame, if it has any."""
+    for gone in [nodule for nodule in frame.found if nodule.lesion == lesion]:
+        frame = _note_deletion(frame, gone.pane).with_nodules(
+            n for n in frame.found if n is not gone
+        )
+    return frame
+
+
+def _is_a_ring(points: Sequence[tuple[int, int]]) -> bool:
+    """Tells whether a stroke goes round something, and ends near where it began."""
+    line = np.array(points, np.int32)
+    width = math.sqrt(cv2.contourArea(line))
+    return width > 0 and math.dist(points[0], points[-1]) <= WIDEST_GAP * width
 
 
 def _find_nearest_pane(frame: FrameOutlines, x: float, y: float) -> int:
@@ -92,10 +128,6 @@ def _clip_to_pane(frame: FrameOutlines, pane: int, mask: np.ndarray) -> np.ndarr
     return inside
 
 
-def _is_same_nodule(old: Nodule, new: Nodule) -> bool:
-    return old.shared_area(new) >= SAME_NODULE * min(old.area, new.area)
-
-
 def _keep_clear_of(frame: FrameOutlines, others: list[Nodule], mask: np.ndarray) -> np.ndarray:
     """Leaves a gap to the other nodules. In a mask's file, two that touched would be one."""
     return mask & ~_widen(frame.painted(others)) if others else mask
@@ -106,7 +138,6 @@ def _widen(mask: np.ndarray) -> np.ndarray:
 
 
 def _fill_holes(mask: np.ndarray) -> np.ndarray:
-    """Fills any hole. An outline shows none, so the user could not see one."""
     filled = np.zeros(mask.shape, np.uint8)
     return cv2.drawContours(filled, find_outlines(mask), -1, (1,), cv2.FILLED).view(bool)
 

@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 
 from thyroseg.bundle.model import Model
-from thyroseg.inference.corrections import add_boxed_nodule
+from thyroseg.inference.corrections import require_outline
 from thyroseg.inference.measurement import Ruler
 from thyroseg.inference.nodule import split_into_nodules
 from thyroseg.inference.outlines import FrameOutlines, Pane
@@ -83,5 +83,5 @@ def outline_from_maps(
 
 def outline_in_box(frame: FramePrediction, model: Model, box: Box) -> FramePrediction:
     """Outlines only the nodule in the box. The other panes were not looked at, and get no row."""
-    corrected, probabilities = add_boxed_nodule(frame, frame.grey, model, box)
-    return replace(corrected, maps=(probabilities,), is_box_only=True)
+    nodule, probabilities = require_outline(frame, frame.grey, model, box)
+    return replace(frame, found=(nodule,), maps=(probabilities,), is_box_only=True)

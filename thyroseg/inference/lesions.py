@@ -11,10 +11,10 @@ from thyroseg.common.errors import UserError
 from thyroseg.inference.rows import COLUMNS, Row
 
 OWN_COLUMNS = ("file", "lesion", "first_frame", "last_frame", "frames_seen", "largest_frame")
-NOT_COPIED = (*OWN_COLUMNS, "frame", "note", "interpolated")
+NOT_COPIED = (*OWN_COLUMNS, "frame", "note", "interpolated", "status")
 OF_MEASURED = tuple(key for key in COLUMNS if key not in NOT_COPIED)
 # Later columns go last, so that rows from an earlier release keep their places.
-LESION_COLUMNS = (*OWN_COLUMNS, *OF_MEASURED, "measured_frame", "diameter_spread")
+LESION_COLUMNS = (*OWN_COLUMNS, *OF_MEASURED, "measured_frame", "diameter_spread", "status")
 # The largest outline is often the model's mistake. A sphere is 97% as wide at this quantile.
 MEASURED_QUANTILE = 0.75
 MM3_IN_A_ML = 1000
@@ -41,6 +41,7 @@ class Lesion:
             **{key: getattr(measured, key) for key in OF_MEASURED},
             "measured_frame": measured.frame,
             "diameter_spread": self.diameter_spread,
+            "status": measured.status,
         }
 
 

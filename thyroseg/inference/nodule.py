@@ -10,7 +10,7 @@ import numpy as np
 from thyroseg.scans.box import Box
 from thyroseg.scans.shapes import find_outlines
 
-Correction = Literal["box", "brush", "deleted"]
+Correction = Literal["box", "followed", "brush", "deleted"]
 OUTLINE_RGB = (255, 176, 0)
 
 
@@ -24,6 +24,13 @@ class Nodule:
     confidence: float | None = None
     corrected: Correction | None = None
     lesion: int | None = None
+    drawn: Box | None = None
+    """The box that the user drew around it in this frame."""
+
+    @property
+    def is_by_hand(self) -> bool:
+        """Whether the user drew it or boxed it in this very frame."""
+        return self.corrected in ("box", "brush")
 
     @cached_property
     def area(self) -> int:

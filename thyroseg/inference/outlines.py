@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from thyroseg.common.journal import Status
 from thyroseg.inference.measurement import Ruler, measure
 from thyroseg.inference.nodule import Nodule
 from thyroseg.inference.rows import Row
@@ -44,6 +45,7 @@ class FrameOutlines:
     """No lesion goes on from one shot of a loop to the next."""
     is_interpolated: bool = field(repr=False, default=False)
     is_damaged: bool = field(repr=False, default=False)
+    status: Status = field(repr=False, default="unchecked")
 
     @property
     def has_mask(self) -> bool:
@@ -60,7 +62,7 @@ class FrameOutlines:
     @cached_property
     def rows(self) -> list[Row]:
         """As in `nodules.csv`: one for each nodule, and a note for each pane without any."""
-        blank = Row(file=self.file, frame=self.number, model=self.model)
+        blank = Row(file=self.file, frame=self.number, model=self.model, status=self.status)
         rows = [
             row
             for number, pane in enumerate(self.panes, start=1)
@@ -127,6 +129,7 @@ class FrameOutlines:
                 confidence=nodule.confidence,
                 corrected=nodule.corrected,
                 interpolated=None if nodule.corrected else blank.interpolated,
+                note="an outline beside it was deleted" if pane.has_deletion else None,
                 model=nodule.model,
                 **measure(nodule, self.ruler),
             )

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, fields
 
+from thyroseg.common.journal import Status
+
 
 @dataclass(frozen=True, kw_only=True)
 class Row:
@@ -36,6 +38,8 @@ class Row:
     review: str | None = None
     interpolated: str | None = None
     """It is "yes" in a frame that the network did not see itself."""
+    status: Status = "unchecked"
+    """What a person has made of its file."""
 
 
 COLUMNS = tuple(field.name for field in fields(Row))

@@ -37,7 +37,7 @@ def find_pairs(root: Path, files: Inventory, findings: Findings) -> list[Pair]:
         raise UserError(
             f"{root} holds no scans; a run that you queue yourself needs an absolute data.path"
         )
-    entries = _read_entries(root, [path for kind in PRECEDENCE for path in files[kind]])
+    entries = read_entries(root, [path for kind in PRECEDENCE for path in files[kind]])
     images, masks = ([e for e in entries if e.is_mask == wanted] for wanted in (False, True))
     if not (masks or any(files[kind] for kind in REFERRING)):
         refuse_for_lack_of_labels(root, images, files[Kind.DOCUMENT])
@@ -96,7 +96,8 @@ def _pair_by_precedence(
     return best
 
 
-def _read_entries(root: Path, paths: list[str]) -> list[Entry]:
+def read_entries(root: Path, paths: list[str]) -> list[Entry]:
+    """Reads each file's role, split and place from its name and its folders."""
     # A folder that holds everything says nothing of what is a mask, whatever it is called.
     parents = [posixpath.dirname(path) for path in paths if "/" in path]
     if not parents or not all(is_stray(root / path) for path in paths if "/" not in path):

@@ -15,6 +15,7 @@ from thyroseg.ingest.layout import find_pairs
 from thyroseg.ingest.ledger import read_ledger
 from thyroseg.ingest.pairs import Pair
 from thyroseg.ingest.patients import number_patients
+from thyroseg.ingest.reviewed import find_reviewed_folder, pair_reviewed
 from thyroseg.ingest.rows import PICTURE_DIGITS, Pixels, Scan, Use
 from thyroseg.ingest.splits import assign_splits
 from thyroseg.ingest.survey import survey_pairs
@@ -82,8 +83,13 @@ class Manifest:
 
 def read_manifest(root: Path, choices: Choices, use: Use | None = None) -> Manifest:
     """Reads a folder once. `use` gets each scan's pixels before its split is known."""
-    findings, files = Findings(), take_inventory(root)
-    pairs = find_pairs(root, files, findings)
+    findings, results = Findings(), root
+    if reviewed := find_reviewed_folder(results):
+        root, files = reviewed, take_inventory(reviewed)
+        pairs = pair_reviewed(root, results, files, findings)
+    else:
+        files = take_inventory(root)
+        pairs = find_pairs(root, files, findings)
     expected = [
         p for p in pairs if p.labels or (choices.unlabelled == "healthy" and not p.left_out)
     ]

@@ -53,7 +53,7 @@ class Tally:
 def predict_files(given: Sequence[Path], out: Path, request: Request) -> Tally:
     """Writes each file's results. One that fails is named on standard error, and the rest go on."""
     require_whole_scan_model(request.model)
-    inputs, tally = _find_inputs(given), Tally()
+    inputs, tally = find_inputs(given), Tally()
     request.layouts.require_files(inputs)
     stop = threading.Event()
     with open_results(out, request.formats) as folder:
@@ -100,7 +100,8 @@ def _name_damaged(frames: list[int]) -> str:
     return f"frames {', '.join(map(str, frames[:MOST_NAMED]))}{more} are damaged"
 
 
-def _find_inputs(given: Sequence[Path]) -> list[Input]:
+def find_inputs(given: Sequence[Path]) -> list[Input]:
+    """Lists the files in these files and folders, without litter or earlier outputs."""
     found: dict[str, Input] = {}
     for top in given:
         if top.is_dir():

@@ -11,11 +11,11 @@ from typing import IO
 
 from thyroseg.common.atomic import atomic_file
 from thyroseg.common.errors import printable
+from thyroseg.common.journal import Journal, hash_file
 from thyroseg.common.spreadsheets import format_csv_header, pad_lines
 from thyroseg.inference.lesions import LESION_COLUMNS
 from thyroseg.inference.rows import COLUMNS
 from thyroseg.outputs.formats.coco import write_coco
-from thyroseg.outputs.journal import Journal, hash_file
 
 NODULES, LESIONS, COCO = TABLES = "nodules.csv", "lesions.csv", "coco.json"
 

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path, PurePath, PurePosixPath
 from typing import NamedTuple
 
-from thyroseg.outputs.journal import Entry, hash_file
+from thyroseg.common.journal import Entry, hash_file, read_stamp
 from thyroseg.scans.listing import drop_extension
 
 FRAME_SUFFIX = re.compile(r"_frame\d{4,}$")
@@ -77,7 +77,9 @@ def _find_same_scans(inputs: Sequence[Input], earlier: Collection[Entry]) -> dic
             candidates = by_alias.get(each.aliases[kind], [])
             if not (candidates and each.path.is_file() and os.access(each.path, os.R_OK)):
                 continue
-            content = hash_file(each.path)
+            stamp = read_stamp(each.path)
+            content = next((e.content for e in candidates if e.stamp == stamp), None)
+            content = content or hash_file(each.path)
             for entry in candidates:
                 if entry.content == content and entry.stem not in claimed:
                     same[each] = entry

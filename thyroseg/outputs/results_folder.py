@@ -1,14 +1,18 @@
 """The folder that `predict` writes to. It replaces only its own files, and only untouched ones."""
 
 import shutil
+import sys
 import threading
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from uuid import uuid4
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
+from pydantic import ValidationError
 
-from thyroseg.common.errors import UserError
+from thyroseg.common.errors import UserError, printable
+from thyroseg.common.journal import JOURNAL, Entry, Journal, hash_bytes, hash_file
 from thyroseg.outputs.folder_tables import (
     COCO,
     LESIONS,
@@ -17,10 +21,10 @@ from thyroseg.outputs.folder_tables import (
     mark_outdated,
     write_tables,
 )
-from thyroseg.outputs.journal import Entry, Journal, hash_bytes, hash_file
-from thyroseg.scans.listing import FORMAT_FOLDERS, JOURNAL, PICTURES, drop_extension, list_files
+from thyroseg.outputs.review import Review
+from thyroseg.scans.listing import FORMAT_FOLDERS, PICTURES, drop_extension, list_files
 
-LOCK, DRAFTS = ".thyroseg-lock", ".thyroseg-drafts"
+LOCK, DRAFTS, REVIEWS = ".thyroseg-lock", ".thyroseg-drafts", ".thyroseg-outlines"
 
 
 def name_mask(stem: str) -> str:
@@ -58,8 +62,25 @@ class OutputFolder:
         """Gives the place where an output waits until its whole file is read."""
         return self.root / DRAFTS / hash_bytes(name.encode(errors="surrogateescape"))
 
-    def save(self, entry: Entry) -> None:
+    def read_review(self, entry: Entry) -> Review:
+        """Reads the outlines that an entry's masks and rows were made from."""
+        try:
+            return Review.read(self.root / REVIEWS / entry.review)
+        except FileNotFoundError, ValidationError:
+            cause = f"its outlines in {self.root / REVIEWS} are missing or damaged"
+            raise UserError(f"{cause}; delete its masks and overlays to start afresh") from None
+
+    def update_tables(self) -> None:
+        """Brings the tables in step with the journal while the folder stays open."""
+        with self._saving:
+            write_tables(self.root, self.journal)
+
+    def save(self, entry: Entry, review: Review | None = None) -> None:
         """Enters a file's result in the journal, and moves its drafts to their places."""
+        if review:
+            # A new name for each state, so that the journal never names one that is half written.
+            entry = entry._replace(review=f"{uuid4().hex}.json")
+            review.write(self.root / REVIEWS / entry.review, indent=None)
         for folder in {(self.root / name).parent for name in entry.pictures}:
             folder.mkdir(parents=True, exist_ok=True)
         with self._saving:
@@ -68,7 +89,10 @@ class OutputFolder:
                 mark_outdated(self.root, self.journal)
             self.journal.add(entry)
         for name in entry.pictures:
-            shutil.move(self.name_draft(name), self.root / name)
+            if (draft := self.name_draft(name)).exists():  # A review redraws only some frames.
+                shutil.move(draft, self.root / name)
+        if earlier and earlier.review:
+            (self.root / REVIEWS / earlier.review).unlink(missing_ok=True)
         for name in earlier.pictures.keys() - entry.pictures.keys() if earlier else ():
             (self.root / name).unlink(missing_ok=True)
 
@@ -92,18 +116,24 @@ class OutputFolder:
         missing = {name for name in (NODULES, LESIONS, COCO) if not find_table(self.root, name)}
         entries = list(self.journal.entries.values())
         left = [kept for entry in entries if (kept := self._keep_what_is_left(entry, missing))]
-        if left != entries:
+        if left != entries or self.journal.replaced:
             self.journal.rewrite(left)
+        named = {entry.review for entry in left}
+        for file in (self.root / REVIEWS).iterdir():
+            if file.name not in named:
+                file.unlink()
 
     def _keep_what_is_left(self, entry: Entry, missing_tables: set[str]) -> Entry | None:
         files = {name: each for name, each in entry.pictures.items() if (self.root / name).exists()}
         deleted = missing_tables if entry.stem in self.journal.listed else set()
-        if not files and (entry.pictures or NODULES in deleted):
+        # A file that failed is tried again.
+        if entry.status == "failed" or (not files and (entry.pictures or NODULES in deleted)):
             return None
         formats = {name.partition("/")[0] for name in files}
         formats |= set() if COCO in deleted else {"coco"}
         return entry._replace(
             pictures=files,
+            labels=[label for label in entry.labels if label[1] in files],
             lines="" if NODULES in deleted else entry.lines,
             lesion_lines="" if LESIONS in deleted else entry.lesion_lines,
             formats=[kind for kind in entry.formats if kind in formats],
@@ -112,7 +142,9 @@ class OutputFolder:
 
 
 @contextmanager
-def open_results(root: Path, formats: Collection[str]) -> Iterator[OutputFolder]:
+def open_results(
+    root: Path, formats: Collection[str], waits: bool = True
+) -> Iterator[OutputFolder]:
     """Opens a results folder once no other run has it. A stopped run still gets its tables."""
     if root.exists() and not root.is_dir():
         raise UserError(f"--out {root} is a file, not a folder")
@@ -123,9 +155,10 @@ def open_results(root: Path, formats: Collection[str]) -> Iterator[OutputFolder]
         if in_use and not (root / JOURNAL).exists():
             raise UserError(f"{path} was not written by thyroseg predict; choose another --out")
     root.mkdir(parents=True, exist_ok=True)
-    with FileLock(root / LOCK):
+    with _lock(root, waits):
         _keep_out_of_git(root, folders, tables)
         (root / JOURNAL).touch()
+        (root / REVIEWS).mkdir(exist_ok=True)
         folder = OutputFolder(root)
         folder.finish_saves()
         folder.forget_deleted()
@@ -135,6 +168,17 @@ def open_results(root: Path, formats: Collection[str]) -> Iterator[OutputFolder]
         finally:
             folder.finish_saves()
             write_tables(root, folder.journal)
+
+
+def _lock(root: Path, waits: bool) -> AbstractContextManager[object]:
+    lock = FileLock(root / LOCK)
+    try:
+        return lock.acquire(blocking=False)
+    except Timeout:
+        if not waits:
+            raise UserError(f"another thyroseg is using {root}; stop it first") from None
+    print(printable(f"waiting for another thyroseg that is using {root}"), file=sys.stderr)
+    return lock.acquire()
 
 
 def _keep_out_of_git(root: Path, folders: list[str], tables: list[str]) -> None:

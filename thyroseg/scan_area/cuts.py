@@ -36,7 +36,7 @@ class View(NamedTuple):
         cells = cv2.resize(pixels.astype(np.float32), (CELLS, CELLS), interpolation=cv2.INTER_AREA)
         window = NEIGHBOURS, NEIGHBOURS
         detail = cells - cv2.blur(cells, window)
-        detail /= np.sqrt(cv2.blur(detail * detail, window).clip(0)) + NOISE
+        detail = detail / (np.sqrt(cv2.blur(detail * detail, window).clip(0)) + NOISE)
         return cls(pixels, cells, detail.ravel())
 
     def likeness(self, other: View) -> float:

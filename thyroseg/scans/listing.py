@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path, PurePath
 
+from thyroseg.common.journal import JOURNAL
+
 EXTENSIONS = {
     *(".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".bmp", ".tif", ".tiff", ".dcm", ".dicom"),
     *(".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".wmv", ".asf", ".mpg", ".mpeg", ".gif"),
@@ -13,7 +15,7 @@ EXTENSIONS = {
 }
 LITTER = {"thumbs.db", "desktop.ini", "dicomdir", "__macosx", "@eadir", "icon\r"}
 # `predict` keeps its journal beside its folders of pictures.
-JOURNAL, PICTURES = ".thyroseg-predictions", ("masks", "overlays")
+PICTURES = ("masks", "overlays")
 FORMAT_FOLDERS = ("dicom-seg", "dicom-sr", "nrrd")
 TABLES = re.compile(r"(nodules|lesions).*\.csv|coco.*\.json")
 

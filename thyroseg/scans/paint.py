@@ -81,7 +81,8 @@ def is_black_on_white(grey: np.ndarray) -> bool:
 def _index_0_is_background(indices: np.ndarray, rgb: np.ndarray) -> bool:
     black_is_another = (~rgb.any(-1) & (indices > 0)).any()
     another_surrounds = np.bincount(take_border(indices), minlength=2)[1:].max()
-    return not black_is_another and another_surrounds < BACKGROUND_SHARE * len(take_border(indices))
+    is_surrounded = another_surrounds >= BACKGROUND_SHARE * len(take_border(indices))
+    return not (black_is_another or is_surrounded)
 
 
 def _blacken_background(rgb: np.ndarray) -> np.ndarray:

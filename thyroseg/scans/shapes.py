@@ -1,5 +1,7 @@
 """Kernels, outlines and diameters, which searching and measuring share."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -30,11 +32,15 @@ def find_outlines(mask: np.ndarray) -> list[np.ndarray]:
 
 def measure_diameter(mask: np.ndarray, spacing: tuple[float, float] = (1, 1)) -> float:
     """Measures the longest line across a mask that is not empty. `spacing` is x, y."""
-    outlines, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    hull = cv2.convexHull(np.concatenate(outlines))
-    points = (hull.reshape(-1, 1, 2) + EDGE_MIDPOINTS).reshape(-1, 2) * spacing
-    across, down = (np.subtract.outer(axis, axis) for axis in points.T)
-    return float(np.sqrt((across**2 + down**2).max()))
+    return math.dist(*find_diameter(mask, spacing) * spacing)
+
+
+def find_diameter(mask: np.ndarray, spacing: tuple[float, float] = (1, 1)) -> np.ndarray:
+    """Gives the two ends of that line as x, y, where a pixel's centre is a whole number."""
+    hull = cv2.convexHull(np.concatenate(find_outlines(mask)))
+    points = (hull.reshape(-1, 1, 2) + EDGE_MIDPOINTS).reshape(-1, 2)
+    across, down = (np.subtract.outer(axis, axis) for axis in (points * spacing).T)
+    return points[list(divmod((across**2 + down**2).argmax(), len(points)))]
 
 
 def mark_rough(grey: np.ndarray, run: int = FLAT_RUN) -> np.ndarray:

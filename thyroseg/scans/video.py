@@ -104,7 +104,9 @@ def _convert(
     converters: tuple[VideoReformatter, VideoReformatter],
 ) -> Frame:
     matrix = picture.side_data.get("DISPLAYMATRIX")
-    a, b, _, c, d = (1, 0, 0, 0, 1) if matrix is None else np.frombuffer(matrix, np.int32)[:5]
+    a, b, _, c, d = (
+        (1, 0, 0, 0, 1) if matrix is None else np.frombuffer(matrix, np.int32, 5).tolist()
+    )
     is_turned = abs(b) > abs(a)
 
     def upright(converter: VideoReformatter, kind: str) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""A file's frames and tables, as the server gives them."""
+"""A file's frames and tables, as `/api/predict` gives them."""
 
 import base64
 from collections.abc import Iterable, Iterator
@@ -14,7 +14,7 @@ from thyroseg.inference.rows import COLUMNS, Row
 from thyroseg.outputs.pictures import encode_mask, encode_scan
 from thyroseg.outputs.results_folder import name_mask
 from thyroseg.scans.listing import drop_extension
-from thyroseg.web.state import FrameState, require_within_limits
+from thyroseg.web.pictures import require_within_limits
 
 Json = dict[str, Any]
 
@@ -41,7 +41,7 @@ def describe_scan(frames: Iterable[FramePrediction], name: str, mask_stem: str) 
     """Makes the JSON for a file's frames."""
 
     def described(frame: FramePrediction) -> tuple[Json, list[Row]]:
-        scan = _make_data_url("image/jpeg", encode_scan(frame))
+        scan = make_data_url("image/jpeg", encode_scan(frame))
         return describe_frame(frame) | {"scan": scan}, name_rows(frame, name, mask_stem)
 
     shown, rows = zip(*in_threads(described, enforce_limits(frames)), strict=True)
@@ -69,13 +69,10 @@ def describe_frame(frame: FrameOutlines) -> Json:
     return {
         "frame": frame.number,
         "box": frame.box._asdict(),
-        "mask": None
-        if frame.mask is None
-        else _make_data_url("image/png", encode_mask(frame.mask)),
+        "mask": None if frame.mask is None else make_data_url("image/png", encode_mask(frame.mask)),
         "outlines": [outline.tolist() for outline in frame.outlines],
-        "state": FrameState.of(frame).model_dump(mode="json"),
     }
 
 
-def _make_data_url(kind: str, content: bytes) -> str:
+def make_data_url(kind: str, content: bytes) -> str:
     return f"data:{kind};base64,{base64.b64encode(content).decode()}"

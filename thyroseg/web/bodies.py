@@ -12,6 +12,7 @@ from starlette.datastructures import FormData, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect
 
+from thyroseg.common.errors import UserError
 from thyroseg.scans.sources import OpenFile
 from thyroseg.web.answer import clean_file_name
 
@@ -69,6 +70,8 @@ def parse_body[M: BaseModel](kind: type[M], content: str | bytes) -> M:
         problem = error.errors()[0]
         where = ".".join(map(str, problem["loc"])) or "the JSON"
         raise HTTPException(400, f"{where}: {problem['msg']}") from None
+    except UserError as cause:
+        raise HTTPException(422, str(cause)) from None
 
 
 async def _body(request: Request) -> AsyncGenerator[bytes]:

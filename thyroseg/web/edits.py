@@ -1,118 +1,182 @@
-"""What the page asks for once it has a file's outlines: a change, new tables, or volumes."""
+"""The changes that the viewer asks for. Each makes a new review of the old, and stores nothing."""
 
-import base64
-import io
-from dataclasses import asdict, fields
-from typing import Annotated, Literal
+from collections.abc import Callable, Sequence
+from typing import Annotated, Literal, NamedTuple
 
-import numpy as np
 from pydantic import Field
 
 from thyroseg.bundle.model import Model
 from thyroseg.common.errors import UserError
 from thyroseg.common.frozen import Frozen
-from thyroseg.common.spreadsheets import format_csv_table
-from thyroseg.inference.arguments import check_box, parse_spacing_field
-from thyroseg.inference.corrections import add_boxed_nodule, apply_brush, delete_nodule
-from thyroseg.inference.lesions import Volume, volume
+from thyroseg.inference.arguments import check_box, check_layout, parse_spacing_field
+from thyroseg.inference.corrections import apply_brush, delete_lesion
 from thyroseg.inference.outlines import FrameOutlines
-from thyroseg.inference.rows import Row
+from thyroseg.inference.outlining import outline_source
+from thyroseg.inference.prompting import add_box
 from thyroseg.inference.tracking import number_corrected
-from thyroseg.scans.reading import read_frames
-from thyroseg.web.answer import Json, describe_frame, format_tables, name_rows
-from thyroseg.web.state import FrameState, restore_frames
+from thyroseg.outputs.frame_state import FrameState, Positive
+from thyroseg.outputs.review import Decision, Mark, Plane, Review
+from thyroseg.outputs.summaries import find_marked
+from thyroseg.scans.sources import Source
+from thyroseg.web.pictures import Picture
 
 Coordinate = Annotated[int, Field(ge=-100_000, le=100_000)]
-PLANES, PLACE = ("transverse", "longitudinal"), ("file", "frame", "nodule")
-VOLUME_COLUMNS = (
-    *(f"{plane}_{key}" for plane in PLANES for key in PLACE),
-    *(field.name for field in fields(Volume)),
-    "corrected",
-)
+Sides = tuple[float, float, float, float]
+
+
+class Models(NamedTuple):
+    whole: Model
+    boxed: Model
+
+
+class Scan(NamedTuple):
+    """How an edit gets at the pixels. Only a box and an area need them."""
+
+    get_source: Callable[[], Source]
+    read_pictures: Callable[[], Sequence[Picture]]
 
 
 class DrawnBox(Frozen):
     tool: Literal["box"]
-    box: tuple[float, float, float, float]
-    scan: str
-    """The frame's picture as the server gave it, so that a long clip is not sent again."""
+    frame: Positive
+    box: Sides
+    lesion: int | None = None
+    """The one that is selected, which a box in another frame of a clip adds to."""
 
 
 class Stroke(Frozen):
     tool: Literal["brush", "eraser"]
+    frame: Positive
     points: list[tuple[Coordinate, Coordinate]] = Field(min_length=1, max_length=20_000)
     radius: int = Field(ge=1, le=1000)
 
 
 class Deletion(Frozen):
     tool: Literal["delete"]
-    nodule: int
+    lesion: int
+    frame: Positive | None = None
+    """Without one, the lesion goes from every frame."""
 
 
-class Change(Frozen):
-    state: FrameState
-    edit: DrawnBox | Stroke | Deletion = Field(discriminator="tool")
-
-    def answer(self, box_model: Model) -> Json:
-        (frame,), edit = restore_frames([self.state], None, None), self.edit
-        match edit:
-            case DrawnBox():
-                grey, box = _decode_picture(frame, edit.scan), check_box(edit.box, frame.shape)
-                frame, _ = add_boxed_nodule(frame, grey, box_model, box)
-            case Stroke():
-                frame = apply_brush(frame, edit.points, edit.radius, erases=edit.tool == "eraser")
-            case Deletion():
-                frame = delete_nodule(frame, edit.nodule)
-        return describe_frame(frame)
+class Area(Frozen):
+    tool: Literal["area"]
+    boxes: list[Sides] = Field(max_length=2)
+    """One for each pane. Without any, the area is found anew."""
 
 
-class Sheet(Frozen):
-    """All of one file's outlines."""
-
-    file: str
-    mask_stem: str = ""
-    spacing: str = ""
-    states: list[FrameState] = Field(min_length=1)
-
-    @property
-    def frames(self) -> list[FrameOutlines]:
-        return number_corrected(
-            restore_frames(self.states, self.file, parse_spacing_field(self.spacing))
-        )
-
-    def answer(self) -> Json:
-        named = (name_rows(frame, self.file, self.mask_stem) for frame in self.frames)
-        return format_tables([row for rows in named for row in rows])
+class Verdict(Frozen):
+    tool: Literal["decide"]
+    decision: Decision
 
 
-class Pairs(Frozen):
-    pairs: list[tuple[Row, Row]]
-
-    def answer(self) -> Json:
-        """A pair that gives no volume gets the reason in its place, and no line in the table."""
-        answers: list[Json] = []
-        for pair in self.pairs:
-            places = {
-                f"{plane}_{key}": getattr(row, key)
-                for plane, row in zip(PLANES, pair, strict=True)
-                for key in PLACE
-            }
-            corrected = " ".join(sorted({row.corrected for row in pair if row.corrected})) or None
-            try:
-                answers.append(places | asdict(volume(*pair)) | {"corrected": corrected})
-            except UserError as cause:
-                answers.append({"detail": str(cause)})
-        measured = (each for each in answers if "detail" not in each)
-        return {"volumes": answers, "csv": format_csv_table(measured, VOLUME_COLUMNS)}
+class Undoing(Frozen):
+    tool: Literal["restore"]
+    review: Review
 
 
-def _decode_picture(frame: FrameOutlines, data_url: str) -> np.ndarray:
-    try:
-        content = base64.b64decode(data_url.partition(",")[2])
-    except ValueError:
-        raise UserError("the scan is no data URL") from None
-    shown, grey = next(read_frames(io.BytesIO(content))).grey, np.zeros(frame.shape, np.uint8)
-    if shown.shape != frame.box.of(grey).shape:
-        raise UserError("the scan is not this frame's")
-    frame.box.of(grey)[:] = shown
-    return grey
+class Scaling(Frozen):
+    tool: Literal["spacing"]
+    text: str = Field(max_length=100)
+    for_all: bool = False
+
+
+class Pairing(Frozen):
+    tool: Literal["pair"]
+    pair: str = Field(max_length=40)
+    plane: Plane
+    frame: Positive
+    lesion: int
+
+
+class Unpairing(Frozen):
+    tool: Literal["unpair"]
+    pair: str
+
+
+Edit = Annotated[
+    DrawnBox | Stroke | Deletion | Area | Verdict | Undoing | Scaling | Pairing | Unpairing,
+    Field(discriminator="tool"),
+]
+# These mean the same whatever another tab has done meanwhile. The others speak of what was seen.
+ALWAYS_SAFE = (Stroke, Scaling, Unpairing)
+
+
+def apply_edit(review: Review, edit: Edit, scan: Scan, models: Models) -> Review:
+    """Gives the review after the change."""
+    if (getattr(edit, "frame", None) or 1) > len(review.frames):
+        raise UserError(f"the scan has frames 1 to {len(review.frames)}")
+    match edit:
+        case Scaling():
+            spacing = parse_spacing_field(edit.text)
+            is_own = bool(spacing) and not edit.for_all
+            return review.model_copy(update={"spacing": spacing, "has_own_spacing": is_own})
+        case Pairing():
+            return review.model_copy(update={"marks": (*review.marks, _make_mark(review, edit))})
+        case Unpairing():
+            marks = tuple(mark for mark in review.marks if mark.pair != edit.pair)
+            return review.model_copy(update={"marks": marks})
+        case Verdict():
+            return _revise(review, decision=edit.decision)
+        case Undoing():  # The spacing and the pairs stay, as no undo is meant for them.
+            if [e.shape for e in edit.review.frames] != [e.shape for e in review.frames]:
+                raise UserError("those outlines are of another scan")
+            earlier = edit.review
+            changed = _revise(
+                review, frames=earlier.frames, layout=earlier.layout, decision=earlier.decision
+            )
+        case Area():
+            layout = check_layout(edit.boxes or None)
+            frames = outline_source(scan.get_source(), models.whole, None, layout)
+            states = tuple(map(FrameState.of, frames))
+            changed = _revise(review, frames=states, layout=layout, decision="unchecked")
+        case _:
+            corrected = number_corrected(_correct(review.restore_frames(""), edit, scan, models))
+            states = tuple(map(FrameState.of, corrected))
+            if states == review.frames:
+                return review
+            changed = _revise(review, frames=states, decision="unchecked")
+    return _move_marks(changed)
+
+
+def _revise(review: Review, **changes: object) -> Review:
+    return review.model_copy(update={**changes, "revision": review.revision + 1})
+
+
+def _correct(
+    frames: list[FrameOutlines], edit: DrawnBox | Stroke | Deletion, scan: Scan, models: Models
+) -> list[FrameOutlines]:
+    match edit:
+        case DrawnBox():
+            greys = [picture.frame.grey for picture in scan.read_pictures()]
+            if [grey.shape for grey in greys] != [frame.shape for frame in frames]:
+                raise UserError("those outlines are of another scan")
+            box = check_box(edit.box, frames[edit.frame - 1].shape)
+            return add_box(frames, greys, edit.frame, box, edit.lesion, models.boxed)
+        case Stroke():
+            erases, place = edit.tool == "eraser", edit.frame - 1
+            frames[place] = apply_brush(frames[place], edit.points, edit.radius, erases)
+            return frames
+        case Deletion():
+            return [
+                delete_lesion(frame, edit.lesion) if edit.frame in (None, frame.number) else frame
+                for frame in frames
+            ]
+
+
+def _make_mark(review: Review, edit: Pairing) -> Mark:
+    for nodule in review.frames[edit.frame - 1].nodules:
+        if nodule.lesion == edit.lesion:
+            return Mark(pair=edit.pair, plane=edit.plane, frame=edit.frame, box=nodule.box)
+    raise UserError(f"frame {edit.frame} has no outline of lesion {edit.lesion}")
+
+
+def _move_marks(review: Review) -> Review:
+    """Lets each pair follow its outline. One whose outline is gone waits for an undo."""
+    frames = review.restore_frames("") if review.marks else []
+    marks = tuple(
+        mark.model_copy(update={"box": nodule.box})
+        if (nodule := find_marked(frames, mark))
+        else mark
+        for mark in review.marks
+    )
+    return review.model_copy(update={"marks": marks})

@@ -7,11 +7,12 @@ from typing import IO, Any
 import numpy as np
 from pycocotools import mask as run_lengths
 
+from thyroseg.common.journal import LABELLED
 from thyroseg.common.version import __version__
 from thyroseg.outputs.formats.subject import FOR_RESEARCH, Output, Subject
 
 CATEGORY = {"id": 1, "name": "nodule", "supercategory": "thyroid"}
-SAID_ELSEWHERE = ("mask", "file", "frame", "note")
+SAID_ELSEWHERE = ("mask", "file", "frame", "note", "status")
 Image = dict[str, Any]
 """A COCO image with its annotations inside it, and without ids."""
 
@@ -31,6 +32,7 @@ def list_images(subject: Subject) -> list[Image]:
             "width": frame.shape[1],
             "source": subject.name,
             "frame": frame.number,
+            "status": frame.status,
             "annotations": [
                 {
                     "category_id": CATEGORY["id"],
@@ -60,7 +62,11 @@ def write_coco(images: Iterable[Image], file: IO[bytes]) -> None:
         listed.append({"id": number} | {k: v for k, v in image.items() if k != "annotations"})
         for annotation in image["annotations"]:
             annotations.append({"id": len(annotations) + 1, "image_id": number} | annotation)
-    info = {"description": f"Model-labelled by thyroseg, {FOR_RESEARCH}", "version": __version__}
+    checked = sum(image.get("status") in LABELLED for image in listed)
+    origin = "Model-labelled by thyroseg"
+    if checked:
+        origin = f"Outlined by thyroseg; a person accepted or corrected {checked} of {len(listed)}"
+    info = {"description": f"{origin}, {FOR_RESEARCH}", "version": __version__}
     content = {"info": info, "categories": [CATEGORY], "images": listed, "annotations": annotations}
     file.write(json.dumps(content).encode())
 

@@ -1,4 +1,4 @@
-"""A DICOM measurement report (TID 1500): each lesion's outline and size in its measured frame."""
+"""A DICOM measurement report (TID 1500): each lesion's outline and size where measured or drawn."""
 
 from collections.abc import Iterator
 
@@ -8,7 +8,6 @@ from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
 from thyroseg.common.version import __version__
-from thyroseg.inference.lesions import Lesion
 from thyroseg.inference.rows import Row
 from thyroseg.outputs.formats.dicom_source import (
     PRODUCT,
@@ -33,7 +32,15 @@ def list_files(subject: Subject) -> Iterator[Output]:
     source, first = DicomSource(subject), subject.measured_frames[0]
     device = sr.DeviceObserverIdentifyingAttributes(make_uid(PRODUCT), name=subject.origin)
     observer = sr.ObserverContext(codes.DCM.Device, device)
-    groups = [_report_lesion(source, lesion) for lesion in subject.lesions]
+    measured = [lesion.measured for lesion in subject.lesions]
+    by_hand = [
+        row
+        for frame in subject.frames
+        for nodule, row in zip(frame.found, frame.nodules, strict=True)
+        if nodule.is_by_hand and row not in measured
+    ]
+    # Each lesion's measured outline comes first.
+    groups = [_report_outline(source, row) for row in (*measured, *by_hand)]
     report = sr.MeasurementReport(
         sr.ObservationContext(observer_device_context=observer),
         procedure_reported=codes.SCT.DiagnosticUltrasonography,
@@ -48,17 +55,16 @@ def list_files(subject: Subject) -> Iterator[Output]:
     yield Output(f"dicom-sr/{subject.stem}.dcm", document.save_as)
 
 
-def _report_lesion(
-    source: DicomSource, lesion: Lesion
+def _report_outline(
+    source: DicomSource, row: Row
 ) -> sr.PlanarROIMeasurementsAndQualitativeEvaluations:
-    row = lesion.measured
     frame = next(each for each in source.subject.frames if each.number == row.frame)
     outline = frame.outlines[frame.nodules.index(row)]
     # DICOM counts from the first pixel's corner, and closes an outline with its first point.
     points = np.vstack([outline, outline[0]]) + 0.5
     picture = sr.SourceImageForRegion(*_refer_to_frame(source, row.frame))
     group = sr.PlanarROIMeasurementsAndQualitativeEvaluations(
-        sr.TrackingIdentifier(*source.track(lesion.number)),
+        sr.TrackingIdentifier(*source.track(row.lesion)),
         referenced_region=sr.ImageRegion("POLYLINE", points, picture),
         finding_type=codes.SCT.Nodule,
         finding_sites=[sr.FindingSite(codes.SCT.Thyroid)],

@@ -1,15 +1,21 @@
-"""What `predict` has written into a folder, so that a later run can add to it."""
+"""What has been written into a results folder, so that a later run can add to it."""
 
 import hashlib
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
+
+from pydantic import ValidationError
 
 from thyroseg.common.atomic import atomic_file
-from thyroseg.scans.listing import JOURNAL
+from thyroseg.common.errors import UserError
+from thyroseg.common.frozen import Frozen
 
+JOURNAL, SESSION = ".thyroseg-predictions", ".thyroseg-review.json"
 DIGITS = 32
+Status = Literal["unchecked", "accepted", "corrected", "skipped", "failed"]
+LABELLED: tuple[Status, ...] = ("accepted", "corrected")
 
 
 class Entry(NamedTuple):
@@ -30,6 +36,41 @@ class Entry(NamedTuple):
     lesion_lines: str = ""
     formats: Sequence[str] = ()
     coco_images: Sequence[dict[str, Any]] = ()
+    path: str = ""
+    """Below the folder that it was found in."""
+    stamp: str = ""
+    """While its file keeps this, its content need not be hashed again."""
+    review: str = ""
+    """The name of the file that holds its outlines."""
+    status: Status = "unchecked"
+    is_worked_on: bool = False
+    """Whether a person has given it a status, a spacing, an area or a pair."""
+    labels: Sequence[tuple[int | None, str]] = ()
+    """Each mask that a person has checked, after its frame's number if it is of a clip."""
+    summary: dict[str, Any] | None = None
+    """What the viewer's list shows of it."""
+
+
+class Session(Frozen):
+    """What `thyroseg serve` remembers of a folder that it has opened."""
+
+    folder: str
+    current: str = ""
+    """The path of the scan that was shown last."""
+    spacing: tuple[float, float] | None = None
+    """For every file that has none of its own."""
+
+    @classmethod
+    def find(cls, results: Path) -> Self | None:
+        """Reads a results folder's session, if it has ever been reviewed."""
+        try:
+            return cls.read(results / SESSION) if (results / SESSION).exists() else None
+        except ValidationError:
+            raise UserError(f"{results / SESSION} is damaged; delete it and serve again") from None
+
+    def save(self, results: Path) -> None:
+        with atomic_file(results / SESSION) as draft:
+            self.write(draft)
 
 
 class Journal:
@@ -90,6 +131,12 @@ def hash_file(path: Path) -> str:
     """Gives the hash by which the journal knows a file's content."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:DIGITS]
+
+
+def read_stamp(path: Path) -> str:
+    """Gives a text that changes whenever the file is written or replaced."""
+    status = path.stat()
+    return f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
 def hash_bytes(content: bytes) -> str:

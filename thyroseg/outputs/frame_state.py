@@ -1,21 +1,18 @@
-"""A frame's outlines as JSON. The browser holds them, so that the server keeps nothing."""
+"""A frame's outlines as JSON, as a results folder stores them and as the page holds them."""
 
-from collections.abc import Sequence
 from typing import Annotated, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from thyroseg.common.errors import UserError
 from thyroseg.common.frozen import Frozen
+from thyroseg.common.journal import Status
 from thyroseg.inference.measurement import Ruler
 from thyroseg.inference.nodule import Correction, Nodule
 from thyroseg.inference.outlines import FrameOutlines, Pane
 from thyroseg.scans.box import Box
 from thyroseg.scans.frame import MAX_MEGAPIXELS, Calibration, Spacing
 
-# The whole answer is held in memory, here and in the browser.
-MAX_FRAMES, MAX_TOTAL_MEGAPIXELS = 1000, 1000
 Positive = Annotated[int, Field(gt=0)]
 
 
@@ -28,6 +25,7 @@ class NoduleState(Frozen):
     confidence: float | None
     corrected: Correction | None
     lesion: Positive | None
+    drawn: Box | None = None
 
     @classmethod
     def of(cls, nodule: Nodule) -> Self:
@@ -95,40 +93,19 @@ class FrameState(Frozen):
             raise ValueError("a spacing is not positive")
         return self
 
-
-def restore_frames(
-    states: Sequence[FrameState], file: str | None, spacing: Spacing | None
-) -> list[FrameOutlines]:
-    """Rebuilds the outlines that the page has sent back."""
-    covered = sum(
-        max(state.shape[0] * state.shape[1], sum(nodule.box.area for nodule in state.nodules))
-        for state in states
-    )
-    require_within_limits(len(states), covered)
-    numbers = [state.number for state in states]
-    if numbers != sorted(set(numbers)):
-        raise UserError("the frames are not in order")
-    return [
-        FrameOutlines(
+    def restore(self, file: str, spacing: Spacing | None, status: Status) -> FrameOutlines:
+        """Rebuilds the frame's outlines."""
+        return FrameOutlines(
             file=file,
-            number=state.number,
-            count=state.count,
-            shape=state.shape,
-            model=state.model,
-            ruler=Ruler(state.calibration, state.aspect, spacing, state.is_video),
-            panes=state.panes,
+            number=self.number,
+            count=self.count,
+            shape=self.shape,
+            model=self.model,
+            ruler=Ruler(self.calibration, self.aspect, spacing, self.is_video),
+            panes=self.panes,
             found=(),
-            shot=state.shot,
-            is_interpolated=state.is_interpolated,
-            is_damaged=state.is_damaged,
-        ).with_nodules(nodule.restored() for nodule in state.nodules)
-        for state in states
-    ]
-
-
-def require_within_limits(frames: int, pixels: int) -> None:
-    if frames > MAX_FRAMES or pixels > MAX_TOTAL_MEGAPIXELS * 1_000_000:
-        raise UserError(
-            f"the page takes up to {MAX_FRAMES} frames and {MAX_TOTAL_MEGAPIXELS} megapixels "
-            "a file; use thyroseg predict"
-        )
+            shot=self.shot,
+            is_interpolated=self.is_interpolated,
+            is_damaged=self.is_damaged,
+            status=status,
+        ).with_nodules(nodule.restored() for nodule in self.nodules)
