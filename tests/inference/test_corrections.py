@@ -11,12 +11,13 @@ from tests.synthetic.colour_scans import OVERLAYS
 from thyroseg.data.anatomy import make_phantom
 from thyroseg.evaluation.image import ImageScore
 from thyroseg.evaluation.split import draw_boxes
-from thyroseg.inference.corrections import add_boxed_nodule, apply_brush, delete_nodule
+from thyroseg.inference.corrections import apply_brush, delete_lesion
 from thyroseg.inference.lesions import summarise_lesions
+from thyroseg.inference.prompting import add_box
 from thyroseg.inference.tracking import number_corrected
+from thyroseg.outputs.frame_state import FrameState
 from thyroseg.scan_area.cropping import cut_out, jitter_box
 from thyroseg.scans.box import Box
-from thyroseg.web.state import FrameState, restore_frames
 
 TWO = drifting([[(60, 60), (180, 140)]])[0]
 
@@ -76,7 +77,7 @@ def test_a_bad_box_is_named(given, cause):
 
 def test_a_box_replaces_the_outline_in_it_and_no_other(frame, model):
     spoiled = apply_brush(frame, [(60, 60), (120, 60)], 10, erases=False)
-    mended, _ = add_boxed_nodule(spoiled, TWO, model, Box(39, 45, 82, 76))
+    (mended,) = add_box([spoiled], [TWO], 1, Box(39, 45, 82, 76), None, model)
     rows = sorted(mended.rows, key=lambda row: row.centre_x_px)
     assert [row.corrected for row in rows] == ["box", None]
     assert ImageScore.of("", mended.mask, frame.mask).dice > 0.95
@@ -96,10 +97,27 @@ def test_the_brush_joins_and_fills_and_the_eraser_parts(frame):
 
 
 def test_a_deletion_shows_in_the_row_that_is_left(frame):
-    (row,) = delete_nodule(delete_nodule(frame, 2), 1).rows
+    (other,), (row,) = delete_lesion(frame, 2).rows, delete_lesion(delete_lesion(frame, 2), 1).rows
+    assert (other.corrected, other.note) == (None, "an outline beside it was deleted")
     assert (row.nodule, row.corrected, frame.is_corrected) == (0, "deleted", False)
-    with pytest.raises(thyroseg.UserError, match="no nodule 3"):
-        delete_nodule(frame, 3)
+    assert delete_lesion(frame, 3) is frame
+
+
+def test_a_ring_that_nearly_closes_is_filled_and_an_arc_is_not(frame):
+    def paint(radians):
+        angles = np.linspace(0, radians, 60)
+        arc = [(round(60 + 40 * np.cos(a)), round(140 + 40 * np.sin(a))) for a in angles]
+        return apply_brush(frame, arc, 2, erases=False).mask[140, 60]
+
+    assert paint(5.7) and not paint(4.5)
+
+
+def test_the_eraser_leaves_holes_and_no_crumbs(frame):
+    holed = apply_brush(frame, [(60, 60)], 4, erases=True)
+    assert not apply_brush(holed, [(75, 60), (90, 60)], 2, erases=False).mask[60, 60]
+    assert apply_brush(holed, [(60, 60)], 5, erases=False).mask[60, 60]
+    clipped = apply_brush(frame, [(45, 40), (45, 80)], 2, erases=True)
+    assert frame.mask[60, 41] and not clipped.mask[60, 41] and len(clipped.found) == 2
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -110,15 +128,18 @@ def test_after_any_edits_the_rows_are_the_masks_parts_and_survive_the_browser(fr
         left, top = rng.integers(0, 150, 2).tolist()
         match rng.integers(4):
             case 0:
-                frame = add_boxed_nodule(frame, TWO, model, Box(left, top, left + 45, top + 40))[0]
+                (frame,) = add_box(
+                    [frame], [TWO], 1, Box(left, top, left + 45, top + 40), None, model
+                )
             case 1 if frame.found:
-                frame = delete_nodule(frame, 1 + rng.integers(len(frame.found)))
+                frame = delete_lesion(frame, 1 + rng.integers(len(frame.found)))
             case tool:
                 frame = apply_brush(frame, points, int(rng.integers(1, 15)), erases=tool == 2)
+        (frame,) = number_corrected([frame])
         stats = cv2.connectedComponentsWithStats(frame.mask.view(np.uint8))[2]
         assert [row.area_px for row in frame.nodules] == sorted(stats[1:, -1], reverse=True)
         state = FrameState.model_validate_json(FrameState.of(frame).model_dump_json())
-        np.testing.assert_array_equal(restore_frames([state], None, None)[0].mask, frame.mask)
+        np.testing.assert_array_equal(state.restore("", None, "unchecked").mask, frame.mask)
 
 
 def test_two_planes_give_the_ellipsoids_volume():
@@ -148,7 +169,7 @@ def test_a_drawn_outline_joins_the_lesion_beside_it_and_a_deletion_leaves_no_gap
     here, there = (60, 60), (180, 140)
     loop = drifting([[there], [there], [here], [here], [], [here]])
     frames = list(thyroseg.predict(loop, DARK_IS_NODULE).frames)
-    frames[:2] = (delete_nodule(frame, 1) for frame in frames[:2])
+    frames[:2] = (delete_lesion(frame, 1) for frame in frames[:2])
     for place in (here, there):
         frames[4] = apply_brush(frames[4], [place], 15, erases=False)
     lesions = summarise_lesions(row for frame in number_corrected(frames) for row in frame.rows)

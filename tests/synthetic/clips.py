@@ -51,10 +51,10 @@ def write_video(
     """Frames are grey or RGB, with even sides."""
     with av.open(target, "w", format=container) as output:
         stream: Any = output.add_stream(codec, FRAMES_A_SECOND, options)
-        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        stream.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         for number, pixels in enumerate(frames):
             if not number:
-                stream.height, stream.width = pixels.shape[:2]
+                stream.codec_context.height, stream.codec_context.width = pixels.shape[:2]
             rgb: Any = pixels if pixels.ndim == 3 else cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)
             output.mux(stream.encode(av.VideoFrame.from_ndarray(rgb, "rgb24")))
         output.mux(stream.encode())

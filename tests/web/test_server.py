@@ -1,6 +1,7 @@
 import base64
 import csv
 import io
+import json
 import shutil
 import tempfile
 import zipfile
@@ -187,7 +188,27 @@ def test_a_bad_box_or_format_gets_a_plain_reason(client, path, fields, reason):
     ids=str,
 )
 def test_outlines_that_the_server_never_gave_are_refused(client, change):
-    state = post(client, SCAN).json()["frames"][0]["state"]
-    assert client.post("/page/tables", json={"file": "a", "states": [state]}).status_code == 200
-    response = client.post("/page/tables", json={"file": "a", "states": [state | change]})
-    assert response.status_code == 400 and "states.0" in response.json()["detail"]
+    opened = client.post("/page/open", files={"file": ("a.png", SCAN)}, data={"name": "a"})
+    review = json.loads(opened.text.splitlines()[-1])["view"]["review"]
+
+    def ask(state):
+        sheet = {"name": "a", "stem": "a", "review": review | {"frames": [state]}}
+        return client.post("/page/masks", json=sheet)
+
+    (state,) = review["frames"]
+    assert ask(state).status_code == 200
+    response = ask(state | change)
+    assert response.status_code == 400 and "frames.0" in response.json()["detail"]
+
+
+def test_boxes_through_a_clip_give_what_python_gives(client):
+    loop = dicom_of(drifting([[(60 + 5 * n, 60)] for n in range(4)]))
+    boxes = {1: (38, 44, 82, 76), 4: (53, 44, 97, 76)}
+    answer = post(client, dicom_bytes(loop), "a.dcm", boxes=json.dumps(boxes)).json()
+    areas = [row.area_px for row in predict(loop, boxes=boxes).rows]
+    assert [row["area_px"] for row in answer["nodules"]] == areas and len(areas) == 4
+
+
+@pytest.mark.parametrize("typed", ["0,08", "0.08 mm", " 0,08MM ", "0,08 x 0,08 mm"])
+def test_a_spacing_is_read_as_people_type_it(client, typed):
+    assert post(client, SCAN, spacing=typed).json()["nodules"][0]["spacing_x_mm"] == 0.08

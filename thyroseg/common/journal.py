@@ -92,9 +92,7 @@ class Journal:
             except ValueError:  # Cut off by a full disk or a power cut.
                 continue
             if "table" in fields:
-                self.tables.add(fields["table"])
-                self.listed |= self.recent
-                self.recent.clear()
+                self._remember_tables([fields["table"]])
             else:
                 self._remember(Entry(**fields))
 
@@ -103,7 +101,9 @@ class Journal:
         self._remember(entry)
 
     def add_tables(self, digests: Iterable[str]) -> None:
+        digests = list(digests)
         self._append(*({"table": digest} for digest in digests))
+        self._remember_tables(digests)
 
     def rewrite(self, entries: Iterable[Entry]) -> None:
         """Keeps these entries alone, and no trace of any other."""
@@ -121,6 +121,11 @@ class Journal:
             self.replaced[entry.stem] = earlier.pictures
         self.entries[entry.stem] = entry
         self.recent.add(entry.stem)
+
+    def _remember_tables(self, digests: list[str]) -> None:
+        self.tables.update(digests)
+        self.listed |= self.recent
+        self.recent.clear()
 
     def _append(self, *lines: Mapping[str, object]) -> None:
         with self.file.open("a") as file:

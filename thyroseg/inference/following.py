@@ -96,13 +96,14 @@ class Clip:
     def _walk(
         self, number: int, start: Nodule, step: int
     ) -> Iterator[tuple[int, np.ndarray, Nodule]]:
-        """Yields each further frame's number, box and outline, until one has none."""
+        """Yields each further frame's number, box and outline, up to a cut or a frame without."""
         sides = np.array(start.box, float)
         for later in range(number + step, len(self.frames) + 1 if step > 0 else 0, step):
             centre = (sides[:2] + sides[2:]) / 2 + self._shift(later - step, later, sides)
             half = SHRINKING * _measure(sides) / 2
             sides = np.r_[centre - half, centre + half]
-            if not (nodule := self._outline(later, sides)):
+            is_cut = self.frames[later - 1].shot != self.frames[number - 1].shot
+            if is_cut or not (nodule := self._outline(later, sides)):
                 return
             yield later, sides, nodule
             sides = sides + PULL * (nodule.box - sides)

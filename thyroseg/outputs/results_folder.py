@@ -88,9 +88,10 @@ class OutputFolder:
             if earlier and earlier.lines != entry.lines:
                 mark_outdated(self.root, self.journal)
             self.journal.add(entry)
-        for name in entry.pictures:
-            if (draft := self.name_draft(name)).exists():  # A review redraws only some frames.
-                shutil.move(draft, self.root / name)
+            # A review redraws only some frames.
+            for name, digest in entry.pictures.items():
+                if not (earlier and earlier.pictures.get(name) == digest):
+                    shutil.move(self.name_draft(name), self.root / name)
         if earlier and earlier.review:
             (self.root / REVIEWS / earlier.review).unlink(missing_ok=True)
         for name in earlier.pictures.keys() - entry.pictures.keys() if earlier else ():

@@ -1,6 +1,7 @@
 """Takes a request's body into memory, within a limit. It never reaches the disk."""
 
 import asyncio
+import io
 import threading
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager
@@ -46,7 +47,10 @@ async def uploaded(request: Request) -> AsyncIterator[Upload]:
     try:
         if not isinstance(file := form.get("file"), UploadFile):
             raise HTTPException(400, "send the scan in a field named file")
-        yield Upload(OpenFile(file.file, clean_file_name(file.filename or ""), gone), form)
+        # The form's own file would move to the disk as soon as a reader asked for its descriptor.
+        content = io.BytesIO(await file.read())
+        await file.close()
+        yield Upload(OpenFile(content, clean_file_name(file.filename or ""), gone), form)
     finally:
         watcher.cancel()
         await form.close()

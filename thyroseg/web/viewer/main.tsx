@@ -14,6 +14,11 @@ document.addEventListener("click", (event) => {
   const control = (event.target as HTMLElement).closest("button, summary, input[type=range]");
   if (event.detail > 0) (control as HTMLElement | null)?.blur();
 });
+document.addEventListener("pointerdown", (event) => {
+  for (const menu of document.querySelectorAll("details[open]")) {
+    if (!menu.contains(event.target as Node)) menu.removeAttribute("open");
+  }
+});
 document.addEventListener("dragover", (event) => event.preventDefault());
 document.addEventListener("drop", (event) => {
   event.preventDefault();

@@ -87,7 +87,9 @@ function LesionCard({ lesion }: { lesion: Lesion }) {
       </Button>
       {isClip && (
         <p class="note">
-          Frames {lesion.first_frame} to {lesion.last_frame}, measured in {lesion.measured_frame}
+          {lesion.frames_seen === 1
+            ? `Frame ${lesion.first_frame} alone`
+            : `Frames ${lesion.first_frame} to ${lesion.last_frame}, measured in ${lesion.measured_frame}`}
         </p>
       )}
       {lesion.review && <p class="failure">{capitalise(lesion.review)}.</p>}
