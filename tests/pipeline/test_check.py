@@ -45,6 +45,31 @@ def test_a_fall_fails_only_past_the_tolerance(clone, check):
     assert check("HEAD", "--tolerance", 0.02).exit_code == 0
 
 
+@pytest.mark.parametrize(
+    ("base", "now", "cause"),
+    [
+        (4, 20, "false alarms rose from 4 of 84 to 20 of 84, by more than 10%"),
+        (4, None, "this run has none; set HEALTHY_PATH"),
+        (4, 9, ""),
+        (None, 20, ""),
+    ],
+)
+def test_more_false_alarms_fail(clone, check, base, now, cause):
+    def count(alarms):
+        def change(metrics):
+            for key in ("false_alarms", "healthy_scans", "strip_alarms", "strips"):
+                metrics.pop(key, None)
+            metrics.update({} if alarms is None else {"false_alarms": alarms, "healthy_scans": 84})
+
+        edit(clone / "metrics/val.json", change)
+
+    count(base)
+    run(clone, "git commit --all --message base")
+    count(now)
+    causes = check().stderr
+    assert cause in causes and ("false alarms" in causes) == bool(cause)
+
+
 def test_a_rise_passes_as_does_an_edit_that_changes_no_setting(clone, check, hospital, tmp_path):
     commit_as_base(clone, -0.1)
     edit(clone / "params.yaml", lambda params: params["recipes"]["gong"].update(lr=0.5))

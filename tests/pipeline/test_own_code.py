@@ -117,7 +117,7 @@ def test_options_of_any_type_arrive_as_they_were_written(here):
         ("x = 1", r"needs a function build\(channels, image_size"),
         (
             "import torch\ndef build(c, s, widths): return torch.nn.Conv2d(c, 2, 1)",
-            r"gives \(1, 2, 192",
+            r"gives \(2, 2, 192",
         ),
     ],
 )

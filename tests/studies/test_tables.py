@@ -27,7 +27,9 @@ from tests.builders import (
     thyroseg,
     write_files,
 )
+from thyroseg import load_model, predict
 from thyroseg.data.folder import fetch_folder
+from thyroseg.data.phantom import generate_phantoms
 from thyroseg.evaluation.intervals import Estimate
 from thyroseg.evaluation.record import RunRecord, SplitScores
 from thyroseg.evaluation.summary import summarise
@@ -235,7 +237,11 @@ def test_the_committed_tables_are_those_of_the_committed_records(project):
         row for table in built if table.suffix == ".csv" for row in csv.DictReader(table.open())
     ]
     shown = {name for row in rows if row.get("status") == "done" for name in row["runs"].split()}
-    assert shown == {record.stem for record in Path("metrics/runs").iterdir()}
+    ensembles = list(Path("metrics/runs").glob("ensemble-*"))
+    assert shown == {record.stem for record in {*Path("metrics/runs").iterdir()} - {*ensembles}}
+    assert len(ensembles) == sum(
+        "ensemble" in e["label"] for e in rows if e.get("status") == "done"
+    )
 
 
 def test_a_rows_command_gives_its_settings_and_a_row_not_run_points_to_its_cpu_row(project):
@@ -346,3 +352,27 @@ def test_latex_has_the_rows_that_ran_beside_the_papers_length(project):
     assert thyroseg("report").exit_code == 0
     (row,) = re.findall(r"^swin.*|^fcn.*", Path("build/tables/gpu/benchmark.tex").read_text(), re.M)
     assert row.split(" & ")[2:5] == ["800", "0.6026", "0.7800"]
+
+
+def test_an_ensembles_row_scores_the_mean_of_its_folds_maps(project, tmp_path_factory):
+    row = {"label": "joined", "set": {}, "folds": [0, 1], "ensemble": True}
+    write_files(project, {"studies/own.yaml": yaml.safe_dump({"title": "Own", "rows": [row]})})
+    apply_overrides("params.yaml", ["data.dataset=phantom", "data.phantoms=20"])
+    runs, raw = runs_of("own", "own")["joined"], tmp_path_factory.mktemp("phantoms")
+    index = generate_phantoms(raw, 20)
+    for run, level in zip(runs, (30, 70), strict=True):
+        record(run, [50, 70], index.fingerprint)
+        run.bundle_file.parent.mkdir(parents=True)
+        darker_than(level, run.bundle_file)
+    assert rows_of("own", "own")["joined"]["status"] == "not scored"
+    assert thyroseg("study", "own").exit_code == 0
+    shutil.rmtree("data")
+    assert "runs to do: 0" in thyroseg("study", "own", "--dry-run").stdout
+
+    # The mean of two such maps crosses a half midway between their levels.
+    midway, dices = load_model(darker_than(50, raw / "midway.thyroseg")), []
+    for sample in (each for each in index.samples if each.split == "test"):
+        grey, truth = sample.image_and_mask(raw)
+        mask = predict(grey, midway).frames[0].mask
+        dices.append(2 * (mask & truth).sum() / (mask.sum() + truth.sum()))
+    assert float(rows_of("own", "own")["joined"]["dice"]) == pytest.approx(np.mean(dices), abs=0.01)

@@ -50,6 +50,17 @@ def test_healthy_scans_train_and_are_never_validated_on(with_healthy, store):
     assert len(list_trained_on(settings, with_healthy)) == (16 + 12) * BYTES
 
 
+def test_without_healthy_scans_nodule_free_parts_stand_in_and_the_run_says_so(
+    store, tmp_path, capsys
+):
+    settings = small_settings({"train.max_steps": 1}).train
+    lacking, having = (Plan(settings, tuple(range(90)), (), rows) for rows in ((), (90, 91)))
+    assert (lacking.healthy_per_epoch, having.healthy_per_epoch) == (0, 10)
+    assert lacking.augmentation.nodule_free == having.augmentation.nodule_free + 0.111
+    trained(settings, store, tmp_path)
+    assert "nodule-free parts of the scans stand in" in capsys.readouterr().out
+
+
 def test_a_graft_brings_a_training_scans_nodule_and_leaves_the_rest(with_healthy):
     index, settings = with_healthy.index, small_settings(SHIPPED | {"train.healthy": 1}).train
     plan = Plan(settings, index.folds[0].train, (), index.healthy)

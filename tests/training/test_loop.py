@@ -1,3 +1,5 @@
+import itertools
+
 import pytest
 import torch
 from accelerate import Accelerator
@@ -7,7 +9,7 @@ from tests.builders import small_settings, trained
 from thyroseg.common.errors import UserError
 from thyroseg.evaluation.run import evaluate_run
 from thyroseg.networks.compact import Compact
-from thyroseg.training import trainer
+from thyroseg.training import forecast, loop, trainer
 from thyroseg.training.log import Epoch, weights_file
 from thyroseg.training.losses import LOSSES
 from thyroseg.training.trainer import Trainer
@@ -77,6 +79,7 @@ def test_the_best_full_size_epoch_is_kept(train, monkeypatch, tmp_path):
         return Epoch(**dict(run(self, epoch, *others)) | {"size": size, "val_dice": dice})
 
     monkeypatch.setattr(Trainer, "run_epoch", scripted)
+    monkeypatch.setattr(loop, "FEWEST_PATIENTS_TO_CHOOSE", 4)
     log, best = train({"train.milestones": [2, 3]})
     second, third = (weights_file(tmp_path / "model", epoch).read_bytes() for epoch in (2, 3))
     assert log.best_epoch == 2 and best == second != third
@@ -119,3 +122,13 @@ def test_mixed_precision_trains_and_saves_float32(train, monkeypatch):
         AcceleratorState._reset_state(reset_partial_state=True)
     assert len(weights) == len(exact_weights)
     assert mixed.history[0].train_loss == pytest.approx(exact.history[0].train_loss, rel=0.05)
+
+
+def test_a_long_run_says_early_and_once_how_long_it_will_take(monkeypatch, capsys):
+    clock = itertools.count(step=18)
+    monkeypatch.setattr(forecast, "monotonic", lambda: next(clock))
+    run = forecast.Forecast(7200)
+    for _ in range(20):
+        run.advance(1)
+    (line,) = capsys.readouterr().out.splitlines()
+    assert "about 36 hours" in line and "Shorter: a GPU" in line

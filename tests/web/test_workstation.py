@@ -178,6 +178,19 @@ def test_the_tables_are_kept_in_step_while_the_server_runs(reviewing, tmp_path):
     ]
 
 
+def test_a_review_outlives_its_deleted_table_and_masks(reviewing, tmp_path):
+    with reviewing({"a.png": simple_scan()}) as tab:
+        tab.change(0, STROKE)
+    names = ("nodules.csv", "masks/a.png")
+    before = [(tmp_path / "out" / name).read_bytes() for name in names]
+    for name in names:
+        (tmp_path / "out" / name).unlink()
+    with reviewing(formats=["nrrd"]) as tab:
+        tab.view(0)
+    assert [(tmp_path / "out" / name).read_bytes() for name in names] == before
+    assert (tmp_path / "out/nrrd/a.seg.nrrd").exists()
+
+
 def test_a_mask_that_another_program_has_edited_is_not_replaced(reviewing, tmp_path):
     with reviewing({"a.png": simple_scan()}) as tab:
         tab.view(0)

@@ -50,6 +50,10 @@ class Entry(NamedTuple):
     summary: dict[str, Any] | None = None
     """What the viewer's list shows of it."""
 
+    def has_outputs(self, formats: Iterable[str]) -> bool:
+        """Tells whether it has its rows, which go when the table is deleted, and these formats."""
+        return bool(self.lines) and set(formats) <= set(self.formats)
+
 
 class Session(Frozen):
     """What `thyroseg serve` remembers of a folder that it has opened."""

@@ -69,7 +69,7 @@ def write_file(
     with open_scan(path) as file:
         require_unedited(job, folder)
         if (entry := folder.journal.entries.get(job.stem)) and entry.is_worked_on:
-            if set(request.formats) <= set(entry.formats):
+            if entry.has_outputs(request.formats):
                 raise Corrected("as it has been reviewed")
             review = folder.read_review(entry)
             return write_review(
@@ -146,6 +146,7 @@ def _save(
             refusals[kind] = f"no {kind} was written: {describe_fault(fault)}"
     masks = {frame: name_mask(frame.stem_in(job.stem)) for frame in subject.frames}
     rows = [row for frame, mask in masks.items() for row in frame.rows_naming(job.name, mask)]
+    labels = [frame for frame, mask in masks.items() if is_a_label(frame) and mask in drafts]
     lesions, path = summarise_lesions(rows), job.source.path
     entry = Entry(
         stem=job.stem,
@@ -163,7 +164,7 @@ def _save(
         stamp=read_stamp(path),
         status=review.status,
         is_worked_on=review.is_worked_on,
-        labels=[(e.number if e.count > 1 else None, masks[e]) for e in masks if is_a_label(e)],
+        labels=[(e.number if e.count > 1 else None, masks[e]) for e in labels],
         summary=summarise_file(review, subject.frames, lesions),
     )
     folder.save(entry, review)

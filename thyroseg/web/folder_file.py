@@ -20,7 +20,7 @@ from thyroseg.outputs.file_outputs import (
 )
 from thyroseg.outputs.formats.subject import Subject
 from thyroseg.outputs.naming import Job
-from thyroseg.outputs.results_folder import OutputFolder
+from thyroseg.outputs.results_folder import OutputFolder, name_mask
 from thyroseg.outputs.review import Review
 from thyroseg.scan_area.given_layout import GivenLayout
 from thyroseg.scans.frame import NotAScan
@@ -48,6 +48,8 @@ class FolderFile:
     error: str = ""
     is_a_scan: bool = True
     changed_at: int = 0
+    lacks_outputs: bool = False
+    """Whether it has a result, but not its rows or a format that is wanted."""
 
     @property
     def entry(self) -> Entry | None:
@@ -57,17 +59,13 @@ class FolderFile:
 
     @property
     def is_waiting(self) -> bool:
-        return self.is_a_scan and not (self.entry or self.error or self.stop)
+        is_done = self.entry and not self.lacks_outputs
+        return self.is_a_scan and not (is_done or self.error or self.stop)
 
     @property
     def path(self) -> Path:
-        """It is checked at each use, since a file may be replaced while the server runs."""
-        path, entry = self.job.source.path, self.entry
-        if not path.resolve().is_relative_to(self.scans):
-            raise UserError("it is a link that leads out of the folder")
-        if entry and entry.stamp != read_stamp(path) and entry.content != hash_file(path):
-            raise UserError("it has changed since it was outlined; start the server again")
-        return path
+        self._require_same_file()
+        return self.job.source.path
 
     def describe(self) -> Json:
         """Gives its line in the viewer's list."""
@@ -84,14 +82,18 @@ class FolderFile:
         }
 
     def predict(self, request: Request, stop: threading.Event) -> None:
-        """Outlines and saves it, or notes why that failed."""
+        """Outlines it, or writes the outputs that it lacks, or notes why that failed."""
 
         def note_progress(frame: FrameOutlines) -> None:
             self.progress = frame.number / frame.count
 
         try:
-            _ = self.path
-            write_file(self.job, self.results, request, stop, note_progress)
+            self._require_same_file()
+            if self.entry:
+                self.save(review := self.read_review(), review, request.formats)
+            else:
+                write_file(self.job, self.results, request, stop, note_progress)
+            self.lacks_outputs = False
         except NotAScan:
             self.is_a_scan = False
         except Stopped:
@@ -116,9 +118,15 @@ class FolderFile:
     def save(self, old: Review, new: Review, formats: Collection[str]) -> list[FrameOutlines]:
         """Writes what differs between two reviews, and gives the new one's frames."""
         assert self.entry
-        frames, _ = new.restore_frames(self.job.name), self.path
+        self._require_same_file()
+        frames, saved = new.restore_frames(self.job.name), self.entry.pictures
         states = zip(frames, old.frames, new.frames, strict=True)
-        changed = [frame for frame, was, now in states if was != now or old.layout != new.layout]
+        changed = [
+            frame
+            for frame, was, now in states
+            if (was, old.layout) != (now, new.layout)
+            or (frame.has_mask and name_mask(frame.stem_in(self.job.stem)) not in saved)
+        ]
         pictures = self._read_pictures(new.layout) if changed else []
         redrawn = (_add_pixels(frame, pictures[frame.number - 1]) for frame in changed)
         job = self.job._replace(content=self.entry.content)
@@ -141,6 +149,14 @@ class FolderFile:
             self.path, name, self.job.stem, review.restore_frames(name), review.layout
         )
         return zip_formats(subject, [kind])
+
+    def _require_same_file(self) -> None:
+        """Checks it at each use, since a file may be replaced while the server runs."""
+        path, entry = self.job.source.path, self.entry
+        if not path.resolve().is_relative_to(self.scans):
+            raise UserError("it is a link that leads out of the folder")
+        if entry and entry.stamp != read_stamp(path) and entry.content != hash_file(path):
+            raise UserError("it has changed since it was outlined; start the server again")
 
     def _read_pictures(self, layout: GivenLayout) -> list[Picture]:
         return _read_cached(self.path, read_stamp(self.job.source.path), layout)

@@ -44,6 +44,9 @@ class Workstation:
     ) -> None:
         self.results, self.session, self.models, self.formats = results, session, models, formats
         self.files = [FolderFile(job, Path(session.folder), results) for job in jobs]
+        for file in self.files:
+            if entry := file.entry:
+                file.lacks_outputs = not entry.has_outputs(formats)
         paths = [job.source.relative.as_posix() for job in jobs]
         self.current = paths.index(session.current) if session.current in paths else 0
         self.clock, self.is_closing = 0, False
