@@ -1,7 +1,6 @@
 """Our networks and two peers, each ready to train in our loop on the pipeline's samples."""
 
-from monai.networks.nets import UNet
-
+from tests.monai_oracle import UNet
 from thyroseg.common.paths import PARAMS, UNPACKED
 from thyroseg.data.store import Store
 from thyroseg.settings.params import read_params, with_overrides

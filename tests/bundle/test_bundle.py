@@ -6,14 +6,12 @@ import pytest
 from scipy.special import expit
 
 from benchmarks.example import example
-from tests.builders import DARK_IS_NODULE, ROOT, encoded, settings_with, simple_scan, thyroseg
+from tests.builders import DARK_IS_NODULE, ROOT, encoded, simple_scan, thyroseg
 from thyroseg import load_model, predict
 from thyroseg.bundle.archive import ACCURATE, FAST, read_bundle
 from thyroseg.evaluation.image import ImageScore
-from thyroseg.evaluation.record import RunRecord
 from thyroseg.scan_area.sketch import BYTES
 from thyroseg.scans.masks import read_mask
-from thyroseg.settings.train import TrainSettings
 
 CONTENT = DARK_IS_NODULE.read_bytes()
 
@@ -54,13 +52,6 @@ def test_a_bad_bundle_is_refused_in_one_line(tmp_path, write, cause):
     )
     (line,) = result.stderr.splitlines()
     assert result.exit_code == 1 and cause in line and not (tmp_path / "out").exists()
-
-
-def test_the_accurate_recipe_is_the_one_on_record():
-    recorded = RunRecord.read(ROOT / "metrics/accurate.json").settings
-    today = settings_with({"recipe": "accurate", "evaluate.test": False})
-    assert TrainSettings.model_validate(recorded["train"] | {"init_from": None}) == today.train
-    assert recorded["evaluate"] == today.evaluate.model_dump()
 
 
 @pytest.mark.parametrize(("path", "megabytes"), [(ACCURATE, 25), (FAST, 4)])

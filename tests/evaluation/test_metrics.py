@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 import torch
-from monai.metrics import compute_hausdorff_distance, compute_surface_dice
 from scipy import ndimage, special, stats
 from sklearn import metrics as sklearn
 
 from tests.builders import ellipse
+from tests.monai_oracle import compute_hausdorff_distance, compute_surface_dice
 from thyroseg.evaluation.curves import PixelCurves
 from thyroseg.evaluation.image import NSD_TOLERANCE_PX, ImageScore
 from thyroseg.evaluation.intervals import estimate

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from safetensors.numpy import save_file
 
 from tests.builders import DARK_IS_NODULE, ROOT, small_settings
 from thyroseg import load_model
@@ -12,6 +13,7 @@ from thyroseg.bundle.weights import read_segmenter_weights
 from thyroseg.export.publishing import export_and_check
 from thyroseg.networks.segmenter import Segmenter, load_segmenter, weights_bytes
 from thyroseg.settings.models import ARCHITECTURES
+from thyroseg.settings.train import NamedBundle
 from thyroseg.training.initial_model import load_unpacked
 from thyroseg.training.objective import Objective
 
@@ -52,11 +54,7 @@ def test_model_trains_saves_loads_and_exports(name, store, tmp_path):
     np.testing.assert_allclose(exported, expected[3, 0].sigmoid(), atol=1e-4)
     assert str(ROOT).encode() not in bundle.graph
 
-    unpacked = {
-        key: torch.tensor(each) for key, each in read_segmenter_weights(bundle.graph).items()
-    }
+    named = NamedBundle(bundle="exported", sha256="0")
+    save_file(read_segmenter_weights(bundle.graph), tmp_path / named.weights_file)
     with torch.no_grad():
-        for weight in loaded.parameters():
-            weight.zero_()
-        load_unpacked(loaded, unpacked, "")
-        assert torch.equal(loaded(images), expected)
+        assert torch.equal(load_unpacked(settings, named, tmp_path, "").eval()(images), expected)

@@ -7,6 +7,9 @@ from pathlib import Path
 ENVIRONMENT = {
     "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
     "HF_HUB_OFFLINE": "1",
+    # A run would take its healthy scans from these.
+    "HEALTHY_PATH": "",
+    "TN3K_PATH": "",
     **{f"GIT_{role}_NAME": "test" for role in ("AUTHOR", "COMMITTER")},
     **{f"GIT_{role}_EMAIL": "test@example.com" for role in ("AUTHOR", "COMMITTER")},
 }

@@ -80,7 +80,8 @@ def record(run, overlaps, fingerprint="same"):
 
 
 def rows_of(name, budget):
-    assert thyroseg("study", name, "--budget", budget, "--no-run").exit_code == 0
+    named = () if budget == "own" else ("--budget", budget)
+    assert thyroseg("study", name, *named, "--no-run").exit_code == 0
     with open(f"metrics/tables/{budget}/{name}.csv") as file:
         return {row["label"]: row for row in csv.DictReader(file)}
 

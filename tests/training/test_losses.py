@@ -1,8 +1,8 @@
 import pytest
 import torch
-from monai.losses import DiceLoss
 from sklearn.metrics import log_loss
 
+from tests.monai_oracle import DiceLoss
 from thyroseg.settings.train import BUILT_IN_LOSSES
 from thyroseg.training.losses import LOSSES
 

@@ -80,8 +80,8 @@ def test_most_samples_keep_their_texture():
 
 
 @pytest.mark.parametrize("fill", [0, 255])
-def test_the_accurate_recipe_takes_empty_and_full_masks(fill):
-    augment = Augmenter(settings_with({"recipe": "accurate"}).train.recipe.augment)
+def test_the_shipped_recipe_takes_empty_and_full_masks(fill):
+    augment = Augmenter(settings_with({"recipe": "shipped"}).train.recipe.augment)
     for seed in range(60):
         image, mask = augment(IMAGE, np.full_like(MASK, fill), seed)
         assert image.shape == mask.shape == IMAGE.shape and image.dtype == np.uint8
