@@ -79,7 +79,9 @@ def test_few_healthy_thyroids_get_a_nodule(healthy, path):
     assert alarms and np.mean(alarms) <= 0.1
 
 
-@pytest.mark.parametrize("model", [ACCURATE, FAST], ids=["accurate", "fast"])
+@pytest.mark.parametrize(
+    "model", [pytest.param(ACCURATE, marks=pytest.mark.slow), FAST], ids=["accurate", "fast"]
+)
 def test_todays_code_gives_a_shipped_models_validation_score(tn3k, model):
     bundle, images = load_model(model), sorted(tn3k.rglob("trainval-image/*.jpg"))[::5]
     scores = [

@@ -365,7 +365,8 @@ def test_an_ensembles_row_scores_the_mean_of_its_folds_maps(project, tmp_path_fa
         record(run, [50, 70], index.fingerprint)
         run.bundle_file.parent.mkdir(parents=True)
         darker_than(level, run.bundle_file)
-    assert rows_of("own", "own")["joined"]["status"] == "not scored"
+    (joined,) = results_of(read_study("own"), "own", read_params(Path("params.yaml")))
+    assert joined.status == "not scored"
     assert thyroseg("study", "own").exit_code == 0
     shutil.rmtree("data")
     assert "runs to do: 0" in thyroseg("study", "own", "--dry-run").stdout
