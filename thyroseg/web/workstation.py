@@ -29,6 +29,8 @@ from thyroseg.web.views import describe_review
 SECONDS_BETWEEN_TABLES = 1
 # A still is outlined within this time. For a clip, the page shows the progress and asks again.
 SECONDS_TO_WAIT = 0.5
+# Someone who runs down a list of clips must not start them all.
+MOST_AT_ONCE = 3
 
 
 class Workstation:
@@ -76,7 +78,8 @@ class Workstation:
         """Gives a file's outlines, and starts on them if need be. None says that there are none."""
         file = self.get(number)
         with self._changes:
-            self._start(file)
+            if len(self._threads) < MOST_AT_ONCE:
+                self._start(file)
             self._changes.wait_for(lambda: not file.stop, SECONDS_TO_WAIT)
         if not file.entry or file.stop:
             return None
