@@ -106,7 +106,7 @@ def test_a_scan_that_the_start_trained_on_is_never_scored(store, tmp_path, monke
     resaved = encoded(cv2.resize(make_phantom(seed).image, None, fx=0.8, fy=0.8), "JPEG")
     pictures = [np.asarray(Image.open(io.BytesIO(resaved))), make_phantom(1).image]
     settings = settings_with(bundle_trained_on(pictures, tmp_path, monkeypatch)).train
-    with pytest.raises(UserError, match=f"trained on 1 of the 9 scans .*: {name}\\."):
+    with pytest.raises(UserError, match=f"init_from=.* 1 of the 9 scans .*: {name}\\."):
         trained(settings, store, tmp_path)
 
 

@@ -42,11 +42,10 @@ def require_unseen(bundle: Bundle, setting: str, store: Store, fold: int) -> Non
 
 
 def unpack_other_models(settings: TrainSettings, store: Store, folder: Path) -> None:
-    others: dict[str, NamedBundle] = {
-        f"train.teachers={teacher.bundle}": teacher for teacher in settings.teachers
-    }
+    others: dict[str, NamedBundle] = {}
     if start := settings.init_from:
         others[f"train.init_from={start.bundle}"] = start
+    others |= {f"train.teachers={teacher.bundle}": teacher for teacher in settings.teachers}
     for setting, named in others.items():
         if not (file := folder / named.weights_file).exists():  # A teacher may be the start too.
             file.write_bytes(save(_read_weights(named, setting, store, settings.fold)))

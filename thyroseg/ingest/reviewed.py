@@ -56,6 +56,8 @@ def pair_reviewed(root: Path, results: Path, files: Inventory, findings: Finding
         )
     if not any(pair.labels for pair in pairs):
         raise UserError(f"{results} holds no accepted or corrected scan yet")
+    # The masks are accounted for like any other label file.
+    files[Kind.BY_NAME] += [label.path for pair in pairs for label in pair.labels]
     return sorted(pairs, key=lambda pair: pair.image)
 
 
