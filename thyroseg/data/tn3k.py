@@ -13,7 +13,6 @@ from typing import Literal
 from thyroseg.common.errors import UserError
 from thyroseg.common.progress import tracked
 from thyroseg.common.threads import in_threads
-from thyroseg.data.download import download
 from thyroseg.data.healthy import HealthyScans, frames_in, store_healthy
 from thyroseg.data.raw import GLANDS, RawIndex, Sample, numbered_sample, write_raw_index
 from thyroseg.scans.frame import UnreadableScan
@@ -135,6 +134,8 @@ def _opened_copy(scratch: Path) -> Iterator[Traversable]:
     if given := own_copy():
         path = Path(given).expanduser()
     else:
+        from thyroseg.data.download import download  # Its libraries are slow to import.
+
         path = scratch / "download.zip"
         try:
             download(URL, SHA256, path)
