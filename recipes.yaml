@@ -51,11 +51,11 @@ fine_tune: # what train.init_from chooses; it keeps that model's size and normal
   loss: bce_dice
   healthy: 0.111
   start_teaches: true
-  teacher_share: 0.3
-  epochs: 8
+  teacher_share: 0.5
+  epochs: 2
   batch_size: 16
   optimizer: adamw
-  lr: 0.0004
+  lr: 0.0001
   weight_decay: 0.05
   cpu_bf16: true
   max_gradient_norm: 1
