@@ -27,7 +27,7 @@ from tests.synthetic.scanner_frames import in_scanner_frame
 from thyroseg.common.threads import in_threads
 from thyroseg.outputs.formats import FORMATS
 from thyroseg.scans.reading import read_still
-from thyroseg.web.state import MAX_FRAMES
+from thyroseg.web.pictures import MAX_FRAMES
 
 THYROSEG = [sys.executable, "-m", "thyroseg"]
 WIDTH, HEIGHT = 800, 600
