@@ -17,7 +17,8 @@ from thyroseg.settings.train import NamedBundle
 from thyroseg.training.initial_model import load_unpacked
 from thyroseg.training.objective import Objective
 
-MARKS = dict.fromkeys(("transunet", "uctransnet"), pytest.mark.slow)
+SLOW = ("transunet", "uctransnet", "swin_unet", "unetpp", "cpfnet", "trfe", "segnet", "fcn")
+MARKS = dict.fromkeys(SLOW, pytest.mark.slow)
 MODELS = [pytest.param(name, marks=MARKS.get(name, ())) for name in ARCHITECTURES]
 
 

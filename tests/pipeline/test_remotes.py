@@ -11,7 +11,7 @@ from tests.builders import thyroseg, write_files
 from tests.pipeline.shell import run, stages_run
 
 
-@pytest.fixture(params=["folder", "s3"])
+@pytest.fixture(params=["folder", pytest.param("s3", marks=pytest.mark.slow)])
 def remote(request, tmp_path, monkeypatch):
     """Its configuration, and a function that reads all of it."""
     if request.param == "folder":
