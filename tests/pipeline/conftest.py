@@ -26,6 +26,9 @@ TINY = {
     "train.batch_size": 4,
     "train.epochs": 6,
     "train.milestones": [2],
+    # So few steps are not enough to learn from nodule-free strips too.
+    "train.healthy": 0,
+    "recipes.quick.augment.nodule_free": 0,
 }
 
 

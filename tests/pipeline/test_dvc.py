@@ -100,6 +100,7 @@ def test_scans_survive_in_any_folder_that_a_user_would_choose(clone, hospital, f
     assert not subprocess.run(["diff", "-r", hospital, clone / folder]).returncode
 
 
+@pytest.mark.slow
 def test_changes_behind_linked_folders_are_seen(clone, tmp_path):
     def scans_fetched():
         found = re.search(r"usable scans: (\d+)", run(clone, "dvc repro fetch"))

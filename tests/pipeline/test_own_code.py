@@ -38,6 +38,7 @@ def make_it_mine(project, **sections):
     (project / "params.yaml").write_text(yaml.safe_dump(params))
 
 
+@pytest.mark.slow
 def test_a_study_cross_validates_own_code_and_its_bundles_make_an_ensemble(project, hospital):
     make_it_mine(project, train={"epochs": 2, "milestones": "auto"}, export={"quantise": False})
     table = shutil.copytree(hospital, project / "data/local", dirs_exist_ok=True) / "patients.csv"

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import time
 
+import pytest
 import yaml
 
 from tests.builders import ATTO, params_with
@@ -33,6 +34,7 @@ def heed_ctrl_c():
     signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
+@pytest.mark.slow
 def test_a_study_is_stopped_goes_on_and_reports_a_failure(tmp_path):
     run(tmp_path, "thyroseg init project")
     project, records = tmp_path / "project", tmp_path / "project/metrics/runs"
