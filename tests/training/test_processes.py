@@ -25,9 +25,7 @@ SHORT = {
     "recipes.quick.optimizer": "sgd",
     "train.lr": 0.1,
     "recipes.quick.cpu_bf16": False,  # Its rounding would hide a small difference.
-    # Each process takes the Dice loss's mean over its own samples that have a nodule.
-    "train.healthy": 0,
-    "recipes.quick.augment.nodule_free": 0,
+    "recipes.quick.augment.nodule_free": 0.3,  # The processes get unlike numbers of empty masks.
 }
 
 

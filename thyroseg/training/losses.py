@@ -40,7 +40,8 @@ class Loss:
             return errors.mean()
         # On an empty mask, overlap is all or nothing and teaches little. BCE covers those scans.
         has_nodule = (target if truth is None else truth).amax(planes) > 0
-        error = (errors * has_nodule).sum() / has_nodule.sum().clamp(min=1)
+        # A mean over every scan is the same however processes share the batch out.
+        error = (errors * has_nodule).mean()
         bce = F.binary_cross_entropy_with_logits(logits, target)
         return self.bce_weight * bce + (1 - self.bce_weight) * error
 
