@@ -52,7 +52,9 @@ fine_tune: # what train.init_from chooses; it keeps that model's size and normal
   healthy: 0.111
   start_teaches: true
   teacher_share: 0.5
+  start_share: 0.4
   epochs: 2
+  min_steps: 60
   batch_size: 16
   optimizer: adamw
   lr: 0.0001

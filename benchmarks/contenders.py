@@ -5,7 +5,7 @@ from thyroseg.common.paths import PARAMS, UNPACKED
 from thyroseg.data.store import Store
 from thyroseg.settings.params import read_params, with_overrides
 from thyroseg.settings.resolve import resolve
-from thyroseg.training.initial_model import initial_model
+from thyroseg.training.initial_model import build_initial_model
 from thyroseg.training.trainer import Trainer
 
 OURS, RESNET, RAPID_RESNET, MONAI = "rapid", "smp-resnet34", "smp-resnet34-rapid", "monai-unet"
@@ -29,7 +29,7 @@ def trainer_of(name: str, store: Store, overrides: dict[str, object]) -> Trainer
     """`name` is a contender, or any model of params.yaml under its own recipe."""
     own = OVERRIDES.get(name, {"model": name})
     settings = resolve(with_overrides(read_params(PARAMS), own | overrides)).train
-    model = initial_model(settings, store, UNPACKED)
+    model = build_initial_model(settings, store, UNPACKED)
     if name == MONAI:
         model.network = UNet(2, 1, 1, (16, 32, 64, 128, 256), (2, 2, 2, 2), num_res_units=2)
     return Trainer(model, settings, store, UNPACKED)

@@ -22,7 +22,7 @@ from thyroseg.scan_area.grid import to_model_input
 from thyroseg.settings.params import read_params, with_overrides
 from thyroseg.settings.resolve import resolve
 from thyroseg.training import loop
-from thyroseg.training.log import weights_file
+from thyroseg.training.log import locate_weights
 
 SIZE, PHANTOMS, UNSEEN_SEEDS = 64, 100, range(1000, 1040)
 SHORT = {
@@ -61,7 +61,7 @@ def logits_by_head(folder: Path, name: str, images: torch.Tensor) -> dict[str, t
     loop.train(
         settings.train, Store(folder), loop.Folders(folder, folder / "resume", folder / "model")
     )
-    model = load_segmenter(settings.train.network, weights_file(folder / "model"))
+    model = load_segmenter(settings.train.network, locate_weights(folder / "model"))
     model.requires_grad_(False)
     if not isinstance(model.network, GlandGuided):
         return {"nodule": model(images)}

@@ -71,7 +71,7 @@ def main() -> None:
             if steps * step + math.ceil(steps / plan.steps_per_epoch) * validation
             <= TRAINING_SECONDS
         )
-        hours = sum(map(plan.cost_of, range(plan.steps))) / SMALL**2 * step / 3600
+        hours = sum(map(plan.count_pixels, range(plan.steps))) / SMALL**2 * step / 3600
         print(
             f"{own.network.name} ({own.network.encoder}): {step:.2f} s a step at {SMALL} px; "
             f"{fitting} steps fit; its own {plan.epochs} epochs, scaled by pixels: {hours:.1f} h",

@@ -69,14 +69,14 @@ def main(
     trainer = trainer_of(model, store, overrides)
     print(f"{model} at {trainer.recipe.image_size} px on {trainer.hardware}")
 
-    epochs = trainer.epochs_from(1, lambda _: None)
+    epochs = trainer.run_epochs(1, lambda _: None)
     next(epochs)  # It compiles.
     started = now()
     for _ in range(TIMED_EPOCHS):
         next(epochs)
     whole = TIMED_EPOCHS * len(trainer.plan.rows) / (now() - started)
 
-    batch = torch.stack([trainer.samples[request] for request in trainer.plan.batches_of(1)[0]])
+    batch = torch.stack([trainer.samples[request] for request in trainer.plan.list_batches(1)[0]])
     trainer.model.train()
     bare = len(batch) / seconds_each(lambda: trainer.step(0, batch), steps or 100)
     print(f"bare step: {bare:.1f} images/s; whole epochs, with validation: {whole:.1f} images/s")

@@ -23,7 +23,7 @@ RUN_LENGTHS = {OURS: (2, 3, 4), RESNET: (3, 6), RAPID_RESNET: (3, 4), MONAI: (30
 def arrives(name: str, store: Store, epochs: int) -> bool:
     trainer = trainer_of(name, store, {"train.epochs": epochs})
     started, best = time.perf_counter(), 0.0
-    for result in trainer.epochs_from(1, lambda _: None):
+    for result in trainer.run_epochs(1, lambda _: None):
         if (best := max(best, result.val_dice)) >= TARGET:
             break
     print(

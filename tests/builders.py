@@ -68,7 +68,7 @@ def trained(settings, store, folder, code=""):
     from thyroseg.training import checkpoints, loop  # Most tests do without torch.
 
     unpack_other_models(settings, store, folder)
-    resume = folder / "resume" / checkpoints.run_key(settings, store, code)
+    resume = folder / "resume" / checkpoints.hash_run(settings, store, code)
     return loop.train(settings, store, loop.Folders(folder, resume, folder / "model"))
 
 

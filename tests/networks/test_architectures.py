@@ -8,9 +8,9 @@ from torch import nn
 from tests.builders import settings_with, small_settings
 from tests.networks.receptive_field import reach
 from thyroseg.common.errors import UserError
-from thyroseg.networks.blocks.encoders import timm_features
-from thyroseg.networks.blocks.fast_convnext import fast_convnext
-from thyroseg.networks.blocks.swin import PatchExpansion, swin_pair
+from thyroseg.networks.blocks.encoders import build_timm_features
+from thyroseg.networks.blocks.fast_convnext import build_fast_convnext
+from thyroseg.networks.blocks.swin import PatchExpansion, build_swin_pair
 from thyroseg.networks.segmenter import Probabilities, Segmenter, build_network
 from thyroseg.networks.swin_attn import AttentionGate
 from thyroseg.networks.swin_mlp import HEIGHT_AXIS, WIDTH_AXIS, TokenizedMlp, shift_groups
@@ -108,7 +108,7 @@ def block(side, rows, columns):
 
 
 def test_windows_bound_attention_and_the_mask_stops_wrapping():
-    plain, shifted = swin_pair(32, side=16, window=8)
+    plain, shifted = build_swin_pair(32, side=16, window=8)
     assert torch.equal(reach(plain, 16, 32, 7, 7), block(16, slice(0, 8), slice(0, 8)))
     assert torch.equal(reach(shifted, 16, 32, 7, 7), block(16, slice(4, 12), slice(4, 12)))
     assert torch.equal(reach(shifted, 16, 32, 0, 0), block(16, slice(0, 4), slice(0, 4)))
@@ -147,7 +147,7 @@ def test_the_gates_can_be_switched_off(gates, count):
 def test_fast_convnext_has_timms_outputs_and_gradients():
     settings, images = small_settings().train.network, torch.randn(2, 1, 64, 96).double()
     results = []
-    for build in (timm_features, fast_convnext):
+    for build in (build_timm_features, build_fast_convnext):
         torch.manual_seed(1)
         encoder = build(settings).double()
         for name, parameter in encoder.named_parameters():

@@ -11,7 +11,7 @@ from thyroseg.bundle.description import Preprocessing
 from thyroseg.bundle.model import Graph
 from thyroseg.bundle.weights import read_segmenter_weights
 from thyroseg.export.publishing import export_and_check
-from thyroseg.networks.segmenter import Segmenter, load_segmenter, weights_bytes
+from thyroseg.networks.segmenter import Segmenter, load_segmenter, serialise_weights
 from thyroseg.settings.models import ARCHITECTURES
 from thyroseg.settings.train import NamedBundle
 from thyroseg.training.initial_model import load_unpacked
@@ -42,7 +42,7 @@ def test_model_trains_saves_loads_and_exports(name, store, tmp_path):
     ]
     assert without_gradient == []
 
-    (tmp_path / "weights").write_bytes(weights_bytes(model.state_dict()))
+    (tmp_path / "weights").write_bytes(serialise_weights(model.state_dict()))
     loaded = load_segmenter(settings, tmp_path / "weights")
     with torch.no_grad():
         expected = model.eval()(images)

@@ -23,8 +23,10 @@ from thyroseg.scans.reading import read_still
 from thyroseg.settings.stages import PreprocessSettings
 from thyroseg.training import loop
 from thyroseg.training.batches import Request, Samples
-from thyroseg.training.initial_model import initial_model
-from thyroseg.training.log import weights_file
+from thyroseg.training.initial_model import build_initial_model
+from thyroseg.training.log import locate_weights
+from thyroseg.training.plan import Plan
+from thyroseg.training.trainer import Trainer
 
 
 def test_fine_tuning_beats_both_its_start_and_training_from_nothing(raw, tmp_path, monkeypatch):
@@ -47,7 +49,7 @@ def test_fine_tuning_beats_both_its_start_and_training_from_nothing(raw, tmp_pat
 
     fresh, _ = dice_after_training({"train.pretrained": False, "models.compact.encoder": ATTO})
     tuned, settings = dice_after_training({"train.init_from": "fast"})
-    start = initial_model(settings.train, store, tmp_path).eval()
+    start = build_initial_model(settings.train, store, tmp_path).eval()
     untuned = score_segmenter(start, raw, settings.train, settings.evaluate)[0]["val"].metrics[
         "dice"
     ]
@@ -144,7 +146,10 @@ def test_a_sketch_stays_what_stored_bundles_hold():
 def test_a_start_keeps_its_own_normalisation_under_any_recipe(store, tmp_path):
     settings = settings_with({"train.init_from": "fast", "recipe": "gong"}).train
     unpack_other_models(settings, store, tmp_path)
-    model, (unpacked,) = initial_model(settings, store, tmp_path), tmp_path.glob("*.safetensors")
+    model, (unpacked,) = (
+        build_initial_model(settings, store, tmp_path),
+        tmp_path.glob("*.safetensors"),
+    )
     assert (
         settings.network.channels == 3
         and model.mean.tolist() == load_file(unpacked)["mean"].tolist()
@@ -164,6 +169,51 @@ def test_a_start_chooses_the_recipe_for_fine_tuning_and_teaches_unless_another_d
     taught = settings_with({"train.init_from": "fast", "train.teachers": ["accurate"]}).train
     assert [each.bundle for each in taught.teachers] == ["accurate"]
     assert not settings_with({"train.init_from": "fast", "recipe": "quick"}).train.teachers
+
+
+SMALL = {"train.init_from": "fast", "train.image_size": 64, "train.epochs": 2}
+
+
+def test_the_result_is_a_mean_with_the_start_and_has_its_statistics(store, tmp_path):
+    def tune(share):
+        (folder := tmp_path / str(share)).mkdir()
+        trained(
+            settings_with(SMALL | {"recipes.fine_tune.start_share": share}).train, store, folder
+        )
+        return load_file(locate_weights(folder / "model"))
+
+    whole, mixed = tune(1e-9), tune(0.25)
+    start = load_file(locate_weights(tmp_path / "0.25/model", 0))
+    assert any("running_mean" in name for name in start)
+    for name, values in start.items():
+        if "running" in name:
+            assert np.array_equal(mixed[name], values)
+        np.testing.assert_allclose(
+            mixed[name], 0.25 * values + 0.75 * whole[name], atol=1e-6, rtol=1e-6
+        )
+    assert abs(whole["network.head.weight"] - start["network.head.weight"]).max() > 1e-5
+
+
+@pytest.mark.parametrize(("scores", "kept"), [((0.5, 0.9, 0.6), 2), ((0.5, 0.9, 0.4), 0)])
+def test_an_epoch_before_the_averaging_is_never_kept(store, tmp_path, monkeypatch, scores, kept):
+    monkeypatch.setattr(loop, "FEWEST_PATIENTS_TO_CHOOSE", 1)
+    validate = Trainer._validate
+
+    def score(self, epoch, batches):
+        loss, _, iou = validate(self, epoch, batches)
+        return loss, scores[epoch], iou
+
+    monkeypatch.setattr(Trainer, "_validate", score)
+    assert trained(settings_with(SMALL).train, store, tmp_path).best_epoch == kept
+
+
+def test_few_scans_get_more_epochs_unless_the_user_counts_them():
+    def count_epochs(scans, overrides):
+        settings = settings_with({"train.init_from": "fast"} | overrides).train
+        return Plan(settings, tuple(range(scans))).epochs
+
+    assert [count_epochs(scans, {}) for scans in (80, 160, 4000)] == [12, 6, 2]
+    assert count_epochs(80, {"train.epochs": 1}) == 1
 
 
 @pytest.fixture(scope="module")
@@ -191,7 +241,7 @@ def test_a_run_that_spoils_its_start_keeps_the_start_and_says_so(raw, boxes, tmp
     log = trained(settings.train, boxes, tmp_path)
     assert log.best_epoch == 0 and log.start.val_dice > 0.9 > log.history[-1].val_dice
     kept, start = (
-        load_file(f) for f in (weights_file(tmp_path / "model"), *tmp_path.glob("*.safetensors"))
+        load_file(f) for f in (locate_weights(tmp_path / "model"), *tmp_path.glob("*.safetensors"))
     )
     assert all(np.array_equal(kept[name], values) for name, values in start.items())
     assert (tmp_path / "model/history.csv").read_text().splitlines()[1].startswith("0,128,0,,")

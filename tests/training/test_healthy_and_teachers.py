@@ -14,8 +14,8 @@ from thyroseg.networks.segmenter import Segmenter
 from thyroseg.scan_area.cropping import resize_to_square
 from thyroseg.scan_area.sketch import BYTES
 from thyroseg.training.batches import Samples
-from thyroseg.training.initial_model import initial_model
-from thyroseg.training.log import weights_file
+from thyroseg.training.initial_model import build_initial_model
+from thyroseg.training.log import locate_weights
 from thyroseg.training.losses import LOSSES
 from thyroseg.training.objective import Objective
 from thyroseg.training.optimizer import build_optimizer
@@ -41,7 +41,7 @@ def test_healthy_scans_train_and_are_never_validated_on(with_healthy, store):
     settings = small_settings(SHIPPED | {"train.healthy": 0.5, "train.batch_size": 5}).train
     plan, seen = Plan(settings, index.folds[0].train, (), index.healthy), set()
     for epoch in range(1, 6):
-        rows = [request.row for batch in plan.batches_of(epoch) for request in batch]
+        rows = [request.row for batch in plan.list_batches(epoch) for request in batch]
         healthy = [row for row in rows if row in index.healthy]
         assert sorted(set(rows) - set(healthy)) == list(index.folds[0].train)
         assert (len(rows), len(set(healthy))) == (24, 8)
@@ -65,7 +65,7 @@ def test_a_graft_brings_a_training_scans_nodule_and_leaves_the_rest(with_healthy
     index, settings = with_healthy.index, small_settings(SHIPPED | {"train.healthy": 1}).train
     plan = Plan(settings, index.folds[0].train, (), index.healthy)
     requests = [
-        each for epoch in range(1, 30) for batch in plan.batches_of(epoch) for each in batch
+        each for epoch in range(1, 30) for batch in plan.list_batches(epoch) for each in batch
     ]
     grafts = [each for each in requests if each.donor is not None]
     assert {each.row for each in grafts} <= set(index.healthy)
@@ -109,20 +109,20 @@ def test_a_students_weights_hold_no_teachers(store, tmp_path):
     settings = small_settings({"train.teachers": ["fast"], "train.max_steps": 1}).train
     trained(settings, store, tmp_path)
     student = Segmenter(settings.network, [0.3], [0.2])
-    assert load_file(weights_file(tmp_path / "model")).keys() == student.state_dict().keys()
+    assert load_file(locate_weights(tmp_path / "model")).keys() == student.state_dict().keys()
 
 
 def as_if_pretrained(overrides, store, monkeypatch):
     settings = small_settings(overrides | {"train.pretrained": True}).train
     monkeypatch.setattr("timm.models._builder.load_pretrained", lambda *_, **__: None)
-    return initial_model(settings, store, None), settings
+    return build_initial_model(settings, store, None), settings
 
 
 def test_only_a_pretrained_encoders_named_layers_are_frozen(store, monkeypatch):
     model, _ = as_if_pretrained({"recipe": "rapid"}, store, monkeypatch)
     frozen = {n.split(".")[2] for n, p in model.named_parameters() if not p.requires_grad}
     assert frozen == {"stem_0", "stem_1", "stages_0"}
-    scratch = initial_model(small_settings({"recipe": "rapid"}).train, store, None)
+    scratch = build_initial_model(small_settings({"recipe": "rapid"}).train, store, None)
     assert all(parameter.requires_grad for parameter in scratch.parameters())
 
 

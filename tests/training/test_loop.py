@@ -10,7 +10,7 @@ from thyroseg.common.errors import UserError
 from thyroseg.evaluation.run import evaluate_run
 from thyroseg.networks.compact import Compact
 from thyroseg.training import forecast, loop, trainer
-from thyroseg.training.log import Epoch, weights_file
+from thyroseg.training.log import Epoch, locate_weights
 from thyroseg.training.losses import LOSSES
 from thyroseg.training.trainer import Trainer
 
@@ -22,7 +22,7 @@ def train(store, tmp_path):
     def run(overrides=None):
         settings = small_settings(SHORT | (overrides or {})).train
         log = trained(settings, store, tmp_path)
-        return log, weights_file(tmp_path / "model").read_bytes()
+        return log, locate_weights(tmp_path / "model").read_bytes()
 
     return run
 
@@ -81,7 +81,7 @@ def test_the_best_full_size_epoch_is_kept(train, monkeypatch, tmp_path):
     monkeypatch.setattr(Trainer, "run_epoch", scripted)
     monkeypatch.setattr(loop, "FEWEST_PATIENTS_TO_CHOOSE", 4)
     log, best = train({"train.milestones": [2, 3]})
-    second, third = (weights_file(tmp_path / "model", epoch).read_bytes() for epoch in (2, 3))
+    second, third = (locate_weights(tmp_path / "model", epoch).read_bytes() for epoch in (2, 3))
     assert log.best_epoch == 2 and best == second != third
 
 

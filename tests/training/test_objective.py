@@ -50,7 +50,9 @@ def test_batches_alternate_nodule_and_gland_scans_that_validation_never_sees(tmp
     index = build_store(tmp_path, tmp_path, PreprocessSettings(image_size=64))
     overrides = {"model": "trfe", "train.batch_size": 8, "train.processes": 2}
     plan = Plan(small_settings(overrides).train, index.folds[0].train, index.glands)
-    shares = [plan.part_of(batch, process) for batch in plan.batches_of(1) for process in (0, 1)]
+    shares = [
+        plan.take_part(batch, process) for batch in plan.list_batches(1) for process in (0, 1)
+    ]
     assert sorted(r.row for share in shares for r in share[::2]) == list(index.folds[0].train)
     assert {request.row for share in shares for request in share[1::2]} <= set(index.glands)
     assert min(index.glands) > max(row for fold in index.folds for row in fold.val)

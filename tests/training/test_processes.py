@@ -15,8 +15,8 @@ from tests.builders import small_settings
 from tests.training.spy import fail_in_the_second_process, train_and_tell
 from thyroseg.common.errors import UserError
 from thyroseg.settings.train import Parallelism
-from thyroseg.training.log import weights_file
-from thyroseg.training.processes import in_processes
+from thyroseg.training.log import locate_weights
+from thyroseg.training.processes import run_in_processes
 
 # Batches of 6, 5 and 5, so that two processes get unequal shares.
 SHORT = {
@@ -45,10 +45,10 @@ def on_two_machines(work, parallelism):
         for name, value in (env | {"GLOO_SOCKET_IFNAME": socket.if_nameindex()[0][1]}).items():
             patch.setenv(name, value)
         context = multiprocessing.get_context("spawn")
-        other = context.Process(target=in_processes, args=(work, parallelism))
+        other = context.Process(target=run_in_processes, args=(work, parallelism))
         other.start()
         os.environ["NODE_RANK"] = "0"
-        log = in_processes(work, parallelism)
+        log = run_in_processes(work, parallelism)
     other.join()
     assert other.exitcode == 0
     return log
@@ -57,7 +57,7 @@ def on_two_machines(work, parallelism):
 @pytest.mark.parametrize(
     ("setting", "launch"),
     [
-        ("train.processes", in_processes),
+        ("train.processes", run_in_processes),
         pytest.param("train.machines", on_two_machines, marks=pytest.mark.slow),
     ],
 )
@@ -77,15 +77,15 @@ def test_two_processes_train_as_one_does(store, tmp_path, monkeypatch, setting, 
     assert together.images_seen == alone.images_seen and together.hardware.startswith("2 x ")
     for ours, theirs in zip(together.history, alone.history, strict=True):
         assert dict(ours) == pytest.approx(dict(theirs), abs=1e-4)
-    torch.testing.assert_close(*(load_file(weights_file(run / "model0")) for run in (one, two)))
+    torch.testing.assert_close(*(load_file(locate_weights(run / "model0")) for run in (one, two)))
 
 
 @pytest.mark.slow
 def test_one_processs_error_is_the_runs():
     with pytest.raises(UserError, match=r"^the disk is full$"):
-        in_processes(fail_in_the_second_process, Parallelism(processes=2))
+        run_in_processes(fail_in_the_second_process, Parallelism(processes=2))
 
 
 def test_several_machines_need_their_rendezvous():
     with pytest.raises(UserError, match="needs MASTER_ADDR"):
-        in_processes(print, Parallelism(machines=2))
+        run_in_processes(print, Parallelism(machines=2))

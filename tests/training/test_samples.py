@@ -77,18 +77,20 @@ def test_a_worker_gives_the_same_batch(store):
 
 def test_an_epoch_has_each_sample_once_in_a_new_order():
     plan = Plan(small_settings({"train.batch_size": 8}).train, tuple(range(100, 117)))
-    first, second = ([r.row for batch in plan.batches_of(epoch) for r in batch] for epoch in (1, 2))
+    first, second = (
+        [r.row for batch in plan.list_batches(epoch) for r in batch] for epoch in (1, 2)
+    )
     assert first != second and sorted(first) == sorted(second) == list(range(100, 117))
-    assert [len(batch) for batch in plan.batches_of(1)] == [6, 6, 5]
+    assert [len(batch) for batch in plan.list_batches(1)] == [6, 6, 5]
 
 
 @pytest.mark.parametrize("max_steps", [1, 7, 100])
 def test_max_steps_shortens_the_whole_schedule(max_steps):
     settings = settings_with({"train.max_steps": max_steps, "train.epochs": 10}).train
     plan = Plan(settings, tuple(range(160)))
-    assert sum(len(plan.batches_of(epoch + 1)) for epoch in range(plan.epochs)) == max_steps
-    assert plan.size_at(max_steps - 1) == settings.recipe.image_size
-    assert 0 < plan.lr_factor_at(max_steps - 1) <= 2 / max_steps
+    assert sum(len(plan.list_batches(epoch + 1)) for epoch in range(plan.epochs)) == max_steps
+    assert plan.find_size(max_steps - 1) == settings.recipe.image_size
+    assert 0 < plan.find_lr_factor(max_steps - 1) <= 2 / max_steps
 
 
 def test_the_polynomial_schedule_is_torchs():
@@ -96,6 +98,6 @@ def test_the_polynomial_schedule_is_torchs():
     optimizer = torch.optim.SGD([torch.zeros(1)], lr=1)
     oracle = torch.optim.lr_scheduler.PolynomialLR(optimizer, total_iters=10, power=0.9)
     for step in range(10):
-        assert plan.lr_factor_at(step) == pytest.approx(oracle.get_last_lr()[0])
+        assert plan.find_lr_factor(step) == pytest.approx(oracle.get_last_lr()[0])
         optimizer.step()
         oracle.step()

@@ -11,7 +11,7 @@ from tests.builders import settings_with, small_settings, trained
 from thyroseg.common.errors import UserError
 from thyroseg.training import checkpoints, step
 from thyroseg.training.device import require_kernels
-from thyroseg.training.log import weights_file
+from thyroseg.training.log import locate_weights
 from thyroseg.training.plan import Plan
 from thyroseg.training.step import Mode
 from thyroseg.training.trainer import Trainer
@@ -171,5 +171,5 @@ def test_checkpoints_written_as_on_a_gpu_end_in_the_same_weights(
     train(overrides, store, tmp_path / "gpu")
     assert ("resuming after epoch 2" in capsys.readouterr().out) == resumes
     for epoch in (None, 1, 3):
-        ours, theirs = (weights_file(tmp_path / run / "model", epoch) for run in ("gpu", "cpu"))
+        ours, theirs = (locate_weights(tmp_path / run / "model", epoch) for run in ("gpu", "cpu"))
         assert ours.read_bytes() == theirs.read_bytes()

@@ -65,7 +65,7 @@ def test_fading_lowers_the_nodules_contrast_and_never_turns_it_over():
 
 
 @pytest.mark.parametrize(
-    ("change", "most"), [(scanner_looks.speckled, 0.3), (scanner_looks.shaded, 0.3)]
+    ("change", "most"), [(scanner_looks.add_speckle, 0.3), (scanner_looks.shade, 0.3)]
 )
 def test_a_gain_stays_within_its_setting_and_leaves_black_black(change, most):
     flat = np.full((128, 128), 100, np.uint8)

@@ -22,7 +22,7 @@ from thyroseg.networks.segmenter import Probabilities, Segmenter, load_segmenter
 from thyroseg.settings.stages import EvaluateSettings
 from thyroseg.settings.train import TrainSettings
 from thyroseg.training.device import place, start_accelerator
-from thyroseg.training.log import LOG, TrainingLog, weights_file
+from thyroseg.training.log import LOG, TrainingLog, locate_weights
 
 Scores = dict[Split, SplitScores]
 Curves = dict[Split, PixelCurves]
@@ -34,7 +34,7 @@ def evaluate_run(
     """Leaves the best weights' masks in `masks`, and other milestones' in subfolders."""
 
     def score(epoch: int | None) -> tuple[Scores, Curves]:
-        segmenter = load_segmenter(train.network, weights_file(model_folder, epoch))
+        segmenter = load_segmenter(train.network, locate_weights(model_folder, epoch))
         folder = masks if epoch is None else masks / f"epoch_{epoch}"
         folder.mkdir(exist_ok=True)
         return score_segmenter(segmenter, raw, train, settings, folder)

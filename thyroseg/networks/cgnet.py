@@ -11,13 +11,15 @@ from thyroseg.settings.train import NetworkSettings
 GLOBAL_WIDTH = 8
 
 
-def norm_prelu(width: int) -> nn.Sequential:
+def build_norm_prelu(width: int) -> nn.Sequential:
+    """Builds BatchNorm and PReLU."""
     return nn.Sequential(nn.BatchNorm2d(width, eps=1e-3), nn.PReLU(width))
 
 
-def conv_prelu(in_width: int, width: int, kernel: int, stride: int = 1) -> nn.Sequential:
+def build_conv_prelu(in_width: int, width: int, kernel: int, stride: int = 1) -> nn.Sequential:
+    """Builds a convolution, BatchNorm and PReLU."""
     return nn.Sequential(
-        nn.Conv2d(in_width, width, kernel, stride, kernel // 2, bias=False), norm_prelu(width)
+        nn.Conv2d(in_width, width, kernel, stride, kernel // 2, bias=False), build_norm_prelu(width)
     )
 
 
@@ -30,7 +32,7 @@ class JointContext(nn.Module):
             nn.Conv2d(width, width, 3, padding=rate, dilation=rate, groups=width, bias=False)
             for rate in (1, dilation)
         )
-        self.activate = norm_prelu(2 * width)
+        self.activate = build_norm_prelu(2 * width)
 
     def forward(self, features: Tensor) -> Tensor:
         return self.activate(torch.cat([view(features) for view in self.views], dim=1))
@@ -42,14 +44,14 @@ class Stage(nn.Module):
     def __init__(self, in_width: int, width: int, depth: int, dilation: int) -> None:
         super().__init__()
         self.first = nn.Sequential(
-            conv_prelu(in_width, width, 3, stride=2),
+            build_conv_prelu(in_width, width, 3, stride=2),
             JointContext(width, dilation),
             nn.Conv2d(2 * width, width, 1, bias=False),
             SqueezeExcite(width, rd_channels=GLOBAL_WIDTH),
         )
         self.residuals = nn.ModuleList(
             nn.Sequential(
-                conv_prelu(width, width // 2, 1),
+                build_conv_prelu(width, width // 2, 1),
                 JointContext(width // 2, dilation),
                 SqueezeExcite(width, rd_channels=GLOBAL_WIDTH),
             )
@@ -68,15 +70,18 @@ class CgNet(nn.Module):
         super().__init__()
         channels = settings.channels
         self.stem = nn.Sequential(
-            conv_prelu(channels, 32, 3, stride=2), conv_prelu(32, 32, 3), conv_prelu(32, 32, 3)
+            build_conv_prelu(channels, 32, 3, stride=2),
+            build_conv_prelu(32, 32, 3),
+            build_conv_prelu(32, 32, 3),
         )
         self.stages = nn.ModuleList(
             nn.Sequential(
-                norm_prelu(in_width + channels), Stage(in_width + channels, width, depth, dilation)
+                build_norm_prelu(in_width + channels),
+                Stage(in_width + channels, width, depth, dilation),
             )
             for in_width, width, depth, dilation in ((32, 64, 3, 2), (128, 128, 21, 4))
         )
-        self.head = nn.Sequential(norm_prelu(256), nn.Conv2d(256, 1, 1, bias=False))
+        self.head = nn.Sequential(build_norm_prelu(256), nn.Conv2d(256, 1, 1, bias=False))
 
     def forward(self, images: Tensor) -> Tensor:
         features = self.stem(images)

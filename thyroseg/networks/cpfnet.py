@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from thyroseg.networks.blocks.convolutions import conv_norm_relu, upsample
-from thyroseg.networks.blocks.encoders import timm_features
+from thyroseg.networks.blocks.convolutions import build_conv_block, upsample
+from thyroseg.networks.blocks.encoders import build_timm_features
 from thyroseg.settings.train import NetworkSettings
 
 DILATIONS = (1, 2, 4)
@@ -21,14 +21,14 @@ class PyramidGuidance(nn.Module):
     def __init__(self, widths: list[int]) -> None:
         super().__init__()
         width, joined = widths[0], widths[0] * len(widths)
-        self.entries = nn.ModuleList(conv_norm_relu(stage, width) for stage in widths)
+        self.entries = nn.ModuleList(build_conv_block(stage, width) for stage in widths)
         self.branches = nn.ModuleList(
             nn.Sequential(
                 nn.Conv2d(
                     joined, joined, 3, padding=2**k, dilation=2**k, groups=joined, bias=False
                 ),
                 nn.BatchNorm2d(joined),
-                conv_norm_relu(joined, width, kernel=1),
+                build_conv_block(joined, width, kernel=1),
             )
             for k in range(len(widths))
         )
@@ -59,7 +59,7 @@ class ScaleAwareFusion(nn.Module):
             for _ in DILATIONS[1:]
         )
         self.gamma = nn.Parameter(torch.zeros(1))
-        self.out = conv_norm_relu(width, width, kernel=1)
+        self.out = build_conv_block(width, width, kernel=1)
 
     def forward(self, features: Tensor) -> Tensor:
         fused, *wider = (
@@ -72,28 +72,29 @@ class ScaleAwareFusion(nn.Module):
         return self.out((self.gamma * fused + (1 - self.gamma) * features).relu())
 
 
-def rise(width: int, out_width: int, refine: bool) -> nn.Sequential:
+def build_rise(width: int, out_width: int, refine: bool) -> nn.Sequential:
+    """Builds a decoder level that doubles the size."""
     return nn.Sequential(
-        conv_norm_relu(width, width) if refine else nn.Identity(),
+        build_conv_block(width, width) if refine else nn.Identity(),
         nn.Upsample(scale_factor=2, mode="bilinear"),
-        conv_norm_relu(width, out_width, kernel=1),
+        build_conv_block(width, out_width, kernel=1),
     )
 
 
 class CpfNet(nn.Module):
     def __init__(self, settings: NetworkSettings) -> None:
         super().__init__()
-        self.encoder = timm_features(settings)
+        self.encoder = build_timm_features(settings)
         widths = self.encoder.feature_info.channels()
         self.fusion = ScaleAwareFusion(widths[4])
         self.guides = nn.ModuleList(PyramidGuidance(widths[level:]) for level in (3, 2, 1))
         self.rises = nn.ModuleList(
-            rise(widths[level + 1], widths[level], refine=level < 3) for level in (3, 2, 1)
+            build_rise(widths[level + 1], widths[level], refine=level < 3) for level in (3, 2, 1)
         )
-        self.last_rise = rise(widths[1], widths[0], refine=True)
+        self.last_rise = build_rise(widths[1], widths[0], refine=True)
         self.head = nn.Sequential(
-            rise(widths[0], HEAD_WIDTH, refine=False),
-            conv_norm_relu(HEAD_WIDTH, HEAD_WIDTH),
+            build_rise(widths[0], HEAD_WIDTH, refine=False),
+            build_conv_block(HEAD_WIDTH, HEAD_WIDTH),
             nn.Conv2d(HEAD_WIDTH, 1, 1),
         )
 

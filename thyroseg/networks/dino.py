@@ -6,9 +6,9 @@ DINOv2's 14-pixel patches are resampled to 16, so that the tokens lie at 1/16.
 import torch
 from torch import Tensor, nn
 
-from thyroseg.networks.blocks.additive import AdditiveLevel, logit_head
-from thyroseg.networks.blocks.convolutions import conv_norm_relu, upsample
-from thyroseg.networks.blocks.encoders import timm_model
+from thyroseg.networks.blocks.additive import AdditiveLevel, build_logit_head
+from thyroseg.networks.blocks.convolutions import build_conv_block, upsample
+from thyroseg.networks.blocks.encoders import build_timm_model
 from thyroseg.settings.train import NetworkSettings
 
 PATCH = 16
@@ -18,7 +18,7 @@ TAPPED_BLOCKS = (2, 5, 8, 11)
 class Dino(nn.Module):
     def __init__(self, settings: NetworkSettings) -> None:
         super().__init__()
-        self.encoder = timm_model(
+        self.encoder = build_timm_model(
             settings,
             img_size=settings.image_size,
             patch_size=PATCH,
@@ -26,12 +26,12 @@ class Dino(nn.Module):
         )
         tapped_width = len(TAPPED_BLOCKS) * self.encoder.embed_dim
         self.top = nn.Sequential(
-            conv_norm_relu(tapped_width, 128, kernel=1), conv_norm_relu(128, 128)
+            build_conv_block(tapped_width, 128, kernel=1), build_conv_block(128, 128)
         )
-        self.quarter = nn.Sequential(_halving(settings.channels, 16), _halving(16, 32))
-        self.eighth = _halving(32, 64)
+        self.quarter = nn.Sequential(_build_halving(settings.channels, 16), _build_halving(16, 32))
+        self.eighth = _build_halving(32, 64)
         self.levels = nn.ModuleList([AdditiveLevel(128, 64, 64), AdditiveLevel(64, 32, 32)])
-        self.head = logit_head(32)
+        self.head = build_logit_head(32)
 
     def forward(self, images: Tensor) -> Tensor:
         taps = self.encoder.forward_intermediates(
@@ -43,6 +43,7 @@ class Dino(nn.Module):
         return upsample(self.head(features), 4)
 
 
-def _halving(in_channels: int, width: int) -> nn.Sequential:
+def _build_halving(in_channels: int, width: int) -> nn.Sequential:
+    """Builds a convolution block that halves the size."""
     convolution = nn.Conv2d(in_channels, width, 3, stride=2, padding=1, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(width), nn.ReLU(inplace=True))

@@ -5,7 +5,7 @@ from itertools import pairwise
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from thyroseg.networks.blocks.encoders import timm_features
+from thyroseg.networks.blocks.encoders import build_timm_features
 from thyroseg.settings.train import NetworkSettings
 
 WIDTHS = (512, 512, 256, 128, 64, 32)
@@ -14,7 +14,7 @@ WIDTHS = (512, 512, 256, 128, 64, 32)
 class Fcn(nn.Module):
     def __init__(self, settings: NetworkSettings) -> None:
         super().__init__()
-        self.encoder = timm_features(settings)
+        self.encoder = build_timm_features(settings)
         self.ups = nn.ModuleList(
             nn.ConvTranspose2d(wide, narrow, 3, stride=2, padding=1, output_padding=1)
             for wide, narrow in pairwise(WIDTHS)

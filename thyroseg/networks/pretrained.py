@@ -12,6 +12,6 @@ def require_pretrained_weights(settings: TrainSettings) -> None:
         return
     if isinstance(try_to_load_from_cache(f"timm/{network.encoder}", "model.safetensors"), str):
         return
-    from thyroseg.networks.blocks.encoders import timm_model  # It takes seconds to import.
+    from thyroseg.networks.blocks.encoders import build_timm_model  # It takes seconds to import.
 
-    timm_model(network)
+    build_timm_model(network)

@@ -15,14 +15,15 @@ from thyroseg.settings.train import NetworkSettings
 
 
 def build_network(settings: NetworkSettings) -> nn.Module:
-    """From a normalised (B, channels, S, S) batch to (B, 1, S, S) logits."""
+    """Builds the network from a normalised (B, channels, S, S) batch to (B, 1, S, S) logits."""
     if settings.own_options is not None:
-        return _own_network(settings, settings.own_options)
+        return _build_own_network(settings, settings.own_options)
     network: nn.Module = getattr(import_module(settings.module), settings.builder)(settings)
     return network
 
 
-def _own_network(settings: NetworkSettings, options: Mapping[str, object]) -> nn.Module:
+def _build_own_network(settings: NetworkSettings, options: Mapping[str, object]) -> nn.Module:
+    """Builds a project's own network, and checks the shape of what it returns."""
     build = own_function(settings.name, settings.builder, ("channels", "image_size"), options)
     size = settings.image_size
     network: nn.Module = build(settings.channels, size)
@@ -77,7 +78,8 @@ class Probabilities(nn.Module):
         return (plain + mirrored.flip(3)) / 2
 
 
-def weights_bytes(state: dict[str, Tensor]) -> bytes:
+def serialise_weights(state: dict[str, Tensor]) -> bytes:
+    """Gives the content of a safetensors file."""
     return save({name: value.cpu().contiguous() for name, value in state.items()})
 
 

@@ -5,8 +5,8 @@ from itertools import pairwise
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from thyroseg.networks.blocks.convolutions import conv_norm_relu
-from thyroseg.networks.blocks.encoders import timm_features
+from thyroseg.networks.blocks.convolutions import build_conv_block
+from thyroseg.networks.blocks.encoders import build_timm_features
 from thyroseg.settings.train import NetworkSettings
 
 # The widths through each decoder stage. The head is the last stage's second convolution.
@@ -22,9 +22,9 @@ STAGES = (
 class SegNet(nn.Module):
     def __init__(self, settings: NetworkSettings) -> None:
         super().__init__()
-        self.encoder = timm_features(settings)
+        self.encoder = build_timm_features(settings)
         self.stages = nn.ModuleList(
-            nn.Sequential(*(conv_norm_relu(*pair) for pair in pairwise(widths)))
+            nn.Sequential(*(build_conv_block(*pair) for pair in pairwise(widths)))
             for widths in STAGES
         )
         self.head = nn.Conv2d(STAGES[-1][-1], 1, 3, padding=1)

@@ -9,8 +9,8 @@ Where the paper is silent or offers a choice:
 import torch
 from torch import Tensor, nn
 
-from thyroseg.networks.blocks.convolutions import conv_norm_relu, upsample
-from thyroseg.networks.blocks.encoders import timm_features
+from thyroseg.networks.blocks.convolutions import build_conv_block, upsample
+from thyroseg.networks.blocks.encoders import build_timm_features
 from thyroseg.settings.train import NetworkSettings
 
 WIDTH = 256
@@ -41,7 +41,7 @@ class GatedLevel(nn.Module):
             nn.ReLU(inplace=True),
         )
         self.gate = AttentionGate(skip_width, WIDTH) if gated else None
-        self.merge = conv_norm_relu(WIDTH + skip_width, WIDTH, kernel=1)
+        self.merge = build_conv_block(WIDTH + skip_width, WIDTH, kernel=1)
 
     def forward(self, coarse: Tensor, skip: Tensor) -> Tensor:
         features = self.up(coarse)
@@ -53,7 +53,7 @@ class GatedLevel(nn.Module):
 class SwinAttn(nn.Module):
     def __init__(self, settings: NetworkSettings) -> None:
         super().__init__()
-        self.encoder = timm_features(settings, img_size=settings.image_size)
+        self.encoder = build_timm_features(settings, img_size=settings.image_size)
         deepest, *skips = reversed(self.encoder.feature_info.channels())
         self.levels = nn.ModuleList(
             GatedLevel(coarse, skip, settings.switches["gates"])

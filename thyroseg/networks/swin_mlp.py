@@ -11,7 +11,7 @@ from timm.models.swin_transformer import PatchMerging
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from thyroseg.networks.blocks.swin import DecoderLevel, ExpandingHead, swin_pair
+from thyroseg.networks.blocks.swin import DecoderLevel, ExpandingHead, build_swin_pair
 from thyroseg.settings.train import NetworkSettings
 
 WIDTHS = (64, 128, 256, 512)
@@ -51,7 +51,7 @@ class SwinMlp(nn.Module):
 
         def blocks(level: int) -> nn.Module:
             if level < SWIN_LEVELS:
-                return swin_pair(WIDTHS[level], settings.image_size // 4 >> level, WINDOW)
+                return build_swin_pair(WIDTHS[level], settings.image_size // 4 >> level, WINDOW)
             return nn.Sequential(TokenizedMlp(WIDTHS[level]), TokenizedMlp(WIDTHS[level]))
 
         embedding = PatchEmbed(

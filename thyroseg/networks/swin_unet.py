@@ -4,7 +4,7 @@ from copy import deepcopy
 
 from torch import Tensor, nn
 
-from thyroseg.networks.blocks.encoders import timm_features
+from thyroseg.networks.blocks.encoders import build_timm_features
 from thyroseg.networks.blocks.swin import DecoderLevel, ExpandingHead
 from thyroseg.settings.train import NetworkSettings
 
@@ -14,7 +14,7 @@ DEPTH = 2
 class SwinUnet(nn.Module):
     def __init__(self, settings: NetworkSettings) -> None:
         super().__init__()
-        self.encoder = timm_features(settings, img_size=settings.image_size)
+        self.encoder = build_timm_features(settings, img_size=settings.image_size)
         widths = self.encoder.feature_info.channels()
         stages = [self.encoder[f"layers_{index}"] for index in range(len(widths))]
         for stage in stages:

@@ -9,7 +9,7 @@ import timm
 import torch
 from torch import Tensor, nn
 
-from thyroseg.networks.blocks.convolutions import conv_norm_relu, double_conv, upsample
+from thyroseg.networks.blocks.convolutions import build_conv_block, build_double_conv, upsample
 from thyroseg.settings.train import NetworkSettings
 
 VIT_WIDTH, NECK_WIDTH = 768, 512
@@ -27,9 +27,9 @@ class TransUnet(nn.Module):
             class_token=False,
             global_pool="",
         )
-        self.neck = conv_norm_relu(VIT_WIDTH, NECK_WIDTH)
+        self.neck = build_conv_block(VIT_WIDTH, NECK_WIDTH)
         joined = map(sum, zip((NECK_WIDTH, *WIDTHS), SKIP_WIDTHS, strict=False))
-        self.levels = nn.ModuleList(map(double_conv, joined, WIDTHS, strict=False))
+        self.levels = nn.ModuleList(map(build_double_conv, joined, WIDTHS, strict=False))
         self.head = nn.Conv2d(WIDTHS[-1], 1, 3, padding=1)
 
     def forward(self, images: Tensor) -> Tensor:

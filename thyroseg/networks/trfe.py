@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from thyroseg.networks.blocks.convolutions import double_conv
+from thyroseg.networks.blocks.convolutions import build_double_conv
 from thyroseg.networks.blocks.gland_guided import WIDTHS, GlandGuided
 from thyroseg.settings.train import NetworkSettings
 
@@ -18,4 +18,4 @@ class RegionPrior(nn.Module):
 
 def trfe(settings: NetworkSettings) -> GlandGuided:
     guides = [RegionPrior(stride) for stride in (8, 4, 2)]
-    return GlandGuided(settings.channels, double_conv, guides, nn.Conv2d(WIDTHS[0], 1, 1))
+    return GlandGuided(settings.channels, build_double_conv, guides, nn.Conv2d(WIDTHS[0], 1, 1))

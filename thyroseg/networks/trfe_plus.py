@@ -44,10 +44,11 @@ def trfe_plus(settings: NetworkSettings) -> GlandGuided:
         nn.ReLU(),
         nn.Conv2d(32, 1, 3, padding=1),
     )
-    return GlandGuided(settings.channels, _block, guides, nodule_head, _share_head())
+    return GlandGuided(settings.channels, _build_block, guides, nodule_head, _build_share_head())
 
 
-def _block(in_channels: int, width: int) -> nn.Sequential:
+def _build_block(in_channels: int, width: int) -> nn.Sequential:
+    """Builds two 3x3 convolutions with GroupNorm."""
     layers: list[nn.Module] = []
     for channels in (in_channels, width):
         convolution = nn.Conv2d(channels, width, 3, padding=1)
@@ -55,7 +56,8 @@ def _block(in_channels: int, width: int) -> nn.Sequential:
     return nn.Sequential(*layers)
 
 
-def _share_head() -> nn.Sequential:
+def _build_share_head() -> nn.Sequential:
+    """Builds the head that predicts the nodule's share of the scan."""
     layers: list[nn.Module] = []
     for wide, narrow in pairwise(SHARE_WIDTHS):
         linear = nn.Linear(wide, narrow, bias=False)

@@ -9,7 +9,7 @@ from timm.layers import Mlp
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from thyroseg.networks.blocks.convolutions import conv_norm_relu, descend, double_conv
+from thyroseg.networks.blocks.convolutions import build_conv_block, build_double_conv, descend
 from thyroseg.settings.train import NetworkSettings
 
 WIDTHS, PATCHES = (64, 128, 256, 512), (16, 8, 4, 2)
@@ -64,7 +64,7 @@ class Patches(nn.Module):
         self.embed = nn.Conv2d(width, width, patch, stride=patch)
         self.position = nn.Parameter(torch.zeros(1, side * side, width))
         self.norm = nn.LayerNorm(width)
-        self.restore = conv_norm_relu(width, width, kernel=1)
+        self.restore = build_conv_block(width, width, kernel=1)
 
     def to_tokens(self, skip: Tensor) -> Tensor:
         return self.embed(skip).flatten(2).transpose(1, 2) + self.position
@@ -80,7 +80,7 @@ class CrossAttentionLevel(nn.Module):
     def __init__(self, width: int, out_width: int) -> None:
         super().__init__()
         self.from_skip, self.from_decoder = nn.Conv2d(width, width, 1), nn.Conv2d(width, width, 1)
-        self.merge = double_conv(2 * width, out_width)
+        self.merge = build_double_conv(2 * width, out_width)
 
     def forward(self, coarse: Tensor, skip: Tensor) -> Tensor:
         own, decoders = (maps.mean((2, 3), keepdim=True) for maps in (skip, coarse))
@@ -91,8 +91,8 @@ class CrossAttentionLevel(nn.Module):
 class UcTransNet(nn.Module):
     def __init__(self, settings: NetworkSettings) -> None:
         super().__init__()
-        deeper = map(double_conv, WIDTHS, (*WIDTHS[1:], WIDTHS[-1]), strict=False)
-        self.downs = nn.ModuleList([conv_norm_relu(settings.channels, WIDTHS[0]), *deeper])
+        deeper = map(build_double_conv, WIDTHS, (*WIDTHS[1:], WIDTHS[-1]), strict=False)
+        self.downs = nn.ModuleList([build_conv_block(settings.channels, WIDTHS[0]), *deeper])
         side = settings.image_size // PATCHES[0]
         self.patches = nn.ModuleList(
             Patches(*pair, side) for pair in zip(WIDTHS, PATCHES, strict=True)

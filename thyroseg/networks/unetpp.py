@@ -2,9 +2,9 @@
 
 from torch import nn
 
-from thyroseg.networks.blocks.encoders import smp_network
+from thyroseg.networks.blocks.encoders import build_smp_network
 from thyroseg.settings.train import NetworkSettings
 
 
 def unetpp(settings: NetworkSettings) -> nn.Module:
-    return smp_network("unetplusplus", settings)
+    return build_smp_network("unetplusplus", settings)

@@ -132,6 +132,8 @@ def _recipe(params: Params, name: str) -> Recipe:
     fields = {
         key: value for key, value in params.recipes[name].items() if key not in AFTER_TRAINING
     }
+    if "epochs" in overrides:  # The user's count is exact.
+        fields.pop("min_steps", None)
     recipe = validated(Recipe, fields | overrides, f"recipes.{name}.", overridden=overrides)
     reachable = tuple(sorted({epoch for epoch in recipe.milestones if epoch <= recipe.epochs}))
     if "milestones" in overrides and set(reachable) != set(recipe.milestones):

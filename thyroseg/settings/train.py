@@ -74,7 +74,11 @@ class Recipe(Frozen):
     """Of the target, where there are teachers. The rest is the true mask."""
     start_teaches: StrictBool = False
     """Whether the model that is fine-tuned is also the teacher, where no other is named."""
+    start_share: float = Field(default=0, ge=0, lt=1)
+    """Of the final weights, which are a mean of the start's and the trained ones."""
     epochs: Count
+    min_steps: Count | None = None
+    """On few scans, epochs are added until the run has this many."""
     max_steps: Count | None = None
     batch_size: Count
     optimizer: Literal["adam", "adamw", "sgd"]
@@ -139,6 +143,11 @@ class TrainSettings(Frozen):
     init_from: NamedBundle | None = None
     teachers: tuple[Teacher, ...] = ()
     parallelism: Parallelism = Parallelism()
+
+    @property
+    def stays_near_start(self) -> bool:
+        """Whether the start's BatchNorm statistics stay, and its weights are averaged in."""
+        return bool(self.init_from and self.recipe.start_share)
 
     @property
     def runs_own_code(self) -> bool:

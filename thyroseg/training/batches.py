@@ -13,8 +13,8 @@ from thyroseg.data.store import Store
 from thyroseg.scan_area.cropping import cut_out, resize_to_square
 from thyroseg.settings.train import Augmentation
 from thyroseg.training.augmentation import Augmenter
-from thyroseg.training.scanner_looks import grafted
-from thyroseg.training.windows import for_a_drawn_box
+from thyroseg.training.scanner_looks import graft_nodules
+from thyroseg.training.windows import draw_box_window
 
 MAX_WORKERS = 12
 
@@ -38,29 +38,30 @@ class Samples(Dataset[Tensor]):
         image, mask = np.array(self.store.samples[request.row])
         if request.donor is not None:
             donor, mask = np.array(self.store.samples[request.donor])
-            image = grafted(image, donor, mask)
+            image = graft_nodules(image, donor, mask)
         if request.augmentation_seed is not None:
             image, mask = self.augment(image, mask, request.augmentation_seed)
         if self.boxed:
             # A validation sample gets the same box in every epoch.
             rng = np.random.default_rng((request.augmentation_seed or request.row, 2))
-            window = for_a_drawn_box(mask, rng)
+            window = draw_box_window(mask, rng)
             image, mask = cut_out(image, window), cut_out(mask, window)
         return torch.from_numpy(
             np.stack([resize_to_square(plane, request.size) for plane in (image, mask)])
         )
 
 
-def loader(
+def make_loader(
     samples: Samples, batches: Iterable[list[Request]], device: torch.device
 ) -> DataLoader[Tensor]:
+    """Makes a loader of these batches, with workers where a GPU trains."""
     # On a CPU, workers would only take cores from the model.
     on_cuda = device.type == "cuda"
     workers = min(MAX_WORKERS, (os.process_cpu_count() or 1) - 1) if on_cuda else 0
     return DataLoader(samples, batch_sampler=batches, num_workers=workers, pin_memory=on_cuda)
 
 
-def images_and_masks(batch: Tensor, device: torch.device) -> tuple[Tensor, Tensor]:
-    """Each (B, 1, size, size), in 0..1."""
+def split_batch(batch: Tensor, device: torch.device) -> tuple[Tensor, Tensor]:
+    """Moves a batch to the device as images and masks, each (B, 1, S, S) in 0..1."""
     batch = batch.to(device, non_blocking=device.type == "cuda")  # It is unsafe elsewhere.
     return batch[:, :1] / 255, batch[:, 1:] / 255

@@ -11,7 +11,7 @@ LENGTH = (0.08, 0.5)
 OVERSAMPLING = 2
 
 
-def without_calipers(image: np.ndarray, mask: np.ndarray) -> np.ndarray:
+def erase_calipers(image: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """Flattens thin bright marks near the outline. Those inside may be calcifications."""
     thin = cv2.morphologyEx(image, cv2.MORPH_TOPHAT, np.ones((5, 5), np.uint8))
     marks = (image >= BRIGHT) & (thin >= ABOVE_SURROUNDINGS)
@@ -21,8 +21,8 @@ def without_calipers(image: np.ndarray, mask: np.ndarray) -> np.ndarray:
     return cv2.inpaint(image, covered, 2, cv2.INPAINT_TELEA)
 
 
-def with_false_calipers(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """One or two crossing measurements, anywhere: marks at the ends, and maybe dots between."""
+def draw_false_calipers(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Draws one or two measurements anywhere: marks at the ends, and maybe dots between."""
     side = OVERSAMPLING * len(image)
     ink = np.zeros((side, side), np.uint8)
     centre, angle = rng.uniform(0.15, 0.85, 2) * side, rng.normal(0, 0.4)

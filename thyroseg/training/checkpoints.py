@@ -15,15 +15,15 @@ from torch import Tensor, nn, optim
 
 from thyroseg.common.atomic import atomic_file
 from thyroseg.data.store import Store
-from thyroseg.networks.segmenter import weights_bytes
+from thyroseg.networks.segmenter import serialise_weights
 from thyroseg.settings.train import TrainSettings
-from thyroseg.training.log import TrainingLog, weights_file
+from thyroseg.training.log import TrainingLog, locate_weights
 
 GPU_SECONDS_BETWEEN_SAVES = 60
 
 
-def run_key(settings: TrainSettings, store: Store, code: str) -> str:
-    """Changes with the settings, the data or the code, any of which must start the run afresh."""
+def hash_run(settings: TrainSettings, store: Store, code: str) -> str:
+    """Hashes the settings, the data and the code. A change in any starts the run afresh."""
     described = settings.model_dump_json() + store.index.model_dump_json() + torch.__version__
     return hashlib.sha256((described + code).encode()).hexdigest()[:16]
 
@@ -44,7 +44,10 @@ class Checkpoints:
         self._writing: Future[None] | None = None
 
     def restore(self, is_main_process: bool) -> TrainingLog | None:
-        """The main process reads for all, since other machines do not have its disk."""
+        """Loads a stopped run's state and gives its log, or None if there is none.
+
+        The main process reads for all, since other machines do not have its disk.
+        """
         state: Any = None
         if is_main_process and self.state_file.exists():
             state = torch.load(self.state_file, map_location="cpu", weights_only=True)
@@ -56,6 +59,7 @@ class Checkpoints:
         return TrainingLog.model_validate_json(state["log"])
 
     def save(self, log: TrainingLog) -> None:
+        """Saves the state at the end of an epoch, and its weights if they are to be kept."""
         epoch, kept = len(log.history), {log.best_epoch, *log.saved_epochs}
         self._unwritten = {each: self._unwritten[each] for each in kept & self._unwritten.keys()}
         if epoch in kept:
@@ -71,37 +75,41 @@ class Checkpoints:
             self._write(log, state, weights)
 
     def copy_weights(self, log: TrainingLog, model_folder: Path) -> None:
+        """Copies the kept epochs' weights into the run's output."""
         self._wait()
         self._write_weights(self._unwritten)
-        weights_file(model_folder).parent.mkdir()
-        shutil.copyfile(self._weights(log.best_epoch), weights_file(model_folder))
+        locate_weights(model_folder).parent.mkdir()
+        shutil.copyfile(self._locate_weights(log.best_epoch), locate_weights(model_folder))
         for epoch in log.saved_epochs:
-            shutil.copyfile(self._weights(epoch), weights_file(model_folder, epoch))
+            shutil.copyfile(self._locate_weights(epoch), locate_weights(model_folder, epoch))
 
     def discard(self) -> None:
+        """Deletes the state of a run that has finished."""
         shutil.rmtree(self.folder)
 
     def _write(
         self, log: TrainingLog, state: dict[str, Any], weights: dict[int, dict[str, Tensor]]
     ) -> None:
-        """Weights go first and are named by epoch, so any saved state finds those it refers to."""
+        """Writes the weights and then the state, so a saved state finds all that it names."""
         self._write_weights(weights)
         # Writing to a file itself, torch would turn a full disk into an error of its own.
         torch.save(state | {"log": log.model_dump_json()}, content := io.BytesIO())
         with atomic_file(self.state_file) as partial:
             partial.write_bytes(content.getbuffer())
         for earlier in set(range(1, len(log.history))) - {log.best_epoch, *log.saved_epochs}:
-            self._weights(earlier).unlink(missing_ok=True)
+            self._locate_weights(earlier).unlink(missing_ok=True)
 
     def _write_weights(self, by_epoch: dict[int, dict[str, Tensor]]) -> None:
+        """Writes a file for each epoch."""
         for epoch, weights in by_epoch.items():
-            with atomic_file(self._weights(epoch)) as partial:
-                partial.write_bytes(weights_bytes(weights))
+            with atomic_file(self._locate_weights(epoch)) as partial:
+                partial.write_bytes(serialise_weights(weights))
 
     def _wait(self) -> None:
-        """Raises what the last write raised."""
+        """Waits for the last write, and raises what it raised."""
         if self._writing:
             self._writing.result()
 
-    def _weights(self, epoch: int) -> Path:
+    def _locate_weights(self, epoch: int) -> Path:
+        """Gives the path of that epoch's weights."""
         return self.folder / f"{epoch}.safetensors"

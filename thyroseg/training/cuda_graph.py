@@ -26,7 +26,7 @@ class Captured:
         self.input.copy_(given, non_blocking=True)
         self.calls += 1
         if self.calls <= PLAIN_CALLS:
-            return self._on_the_side_stream()
+            return self._run_on_side_stream()
         if self.calls == PLAIN_CALLS + 1:
             self._capture()
         self.graph.replay()
@@ -49,7 +49,8 @@ class Captured:
             generator.graphsafe_set_state(random_state)
             raise
 
-    def _on_the_side_stream(self) -> Tensor:
+    def _run_on_side_stream(self) -> Tensor:
+        """Does the work plainly, on the stream that will be captured."""
         self.stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(self.stream):
             output = self.work(self.input)

@@ -47,28 +47,30 @@ def require_kernels() -> None:
 
 
 def place(model: torch.nn.Module, device: torch.device) -> None:
-    """Channels-last suits oneDNN's and cuDNN's convolutions."""
+    """Moves a model to the device, in the layout that suits its convolutions."""
     layout = torch.contiguous_format if device.type == "mps" else torch.channels_last
     model.to(device, memory_format=layout)  # type: ignore[call-overload]
 
 
 def has_cpu_bf16(device: torch.device) -> bool:
-    """Without these instructions bf16 is emulated, and slower than float32."""
+    """Tells whether this CPU has bf16 instructions. Emulating them is slower than float32."""
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
-def cpu_autocast(enabled: bool) -> torch.autocast:
-    """accelerate fixes its precision once for a process, and this one is each recipe's own."""
+def autocast_on_cpu(enabled: bool) -> torch.autocast:
+    """Turns bf16 on for one recipe. accelerate's precision is fixed for the whole process."""
     return torch.autocast("cpu", torch.bfloat16, enabled=enabled)
 
 
 def describe(accelerator: Accelerator, cpu_bf16: bool = False) -> str:
+    """Words the hardware and its precision, for the run's record."""
     count = accelerator.num_processes
     one = _describe_one(accelerator) + (", bf16" if cpu_bf16 else "")
     return f"{count} x {one}" if count > 1 else one
 
 
 def _describe_one(accelerator: Accelerator) -> str:
+    """Words one process's device."""
     if accelerator.device.type == "cuda":
         return f"{torch.cuda.get_device_name()}, {accelerator.mixed_precision}"
     if accelerator.device.type == "mps":
@@ -80,7 +82,7 @@ def _describe_one(accelerator: Accelerator) -> str:
 
 
 def _keep_freed_memory() -> None:
-    """glibc hands large blocks back at once, and each step then faults the same pages in again."""
+    """Stops glibc from handing large blocks back, which each step would fault in again."""
     if platform.libc_ver()[0] == "glibc":
         for option in (M_TRIM_THRESHOLD, M_MMAP_THRESHOLD):
             ctypes.CDLL(None).mallopt(option, 2**31 - 1)

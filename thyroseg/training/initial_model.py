@@ -13,7 +13,8 @@ from thyroseg.networks.segmenter import Segmenter, build_for_weights
 from thyroseg.settings.train import NamedBundle, NetworkSettings, TrainSettings
 
 
-def initial_model(settings: TrainSettings, store: Store, unpacked: Path) -> Segmenter:
+def build_initial_model(settings: TrainSettings, store: Store, unpacked: Path) -> Segmenter:
+    """Builds the model that the settings start from."""
     torch.manual_seed(settings.seed)
     if start := settings.init_from:
         return load_unpacked(settings.network, start, unpacked, "train.init_from")
@@ -28,6 +29,7 @@ def initial_model(settings: TrainSettings, store: Store, unpacked: Path) -> Segm
 
 
 def _freeze(model: Segmenter, layers: tuple[str, ...]) -> None:
+    """Stops the encoder's layers whose names start so from learning."""
     prefixes = tuple(f"network.encoder.{layer}" for layer in layers)
     for name, parameter in model.named_parameters():
         if name.startswith(prefixes):

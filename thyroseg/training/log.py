@@ -7,8 +7,8 @@ from thyroseg.common.frozen import Frozen
 LOG, HISTORY = "training.json", "history.csv"
 
 
-def weights_file(model_folder: Path, milestone: int | None = None) -> Path:
-    """The best epoch's weights, or those at the end of a milestone epoch. 0 is the start."""
+def locate_weights(model_folder: Path, milestone: int | None = None) -> Path:
+    """Gives the path of the best epoch's weights, or of a milestone's. 0 is the start."""
     name = "best" if milestone is None else f"epoch_{milestone}"
     return model_folder / "weights" / f"{name}.safetensors"
 

@@ -17,9 +17,9 @@ from thyroseg.data.store import Store
 from thyroseg.settings.train import TrainSettings
 from thyroseg.training.checkpoints import Checkpoints
 from thyroseg.training.forecast import Forecast
-from thyroseg.training.initial_model import initial_model
+from thyroseg.training.initial_model import build_initial_model
 from thyroseg.training.log import HISTORY, LOG, Epoch, TrainingLog
-from thyroseg.training.processes import in_processes
+from thyroseg.training.processes import run_in_processes
 from thyroseg.training.trainer import Trainer
 
 # With fewer, one patient moves validation Dice by more than an epoch does.
@@ -30,11 +30,12 @@ class Folders(NamedTuple):
     unpacked: Path
     """It is read only if the settings name another model."""
     resume: Path
-    """This run's own, by its `run_key`."""
+    """This run's own, named by `hash_run`."""
     model: Path
 
 
 def train(settings: TrainSettings, store: Store, folders: Folders) -> TrainingLog:
+    """Trains in as many processes as the settings ask for, and gives the run's log."""
     fold = store.index.folds[settings.fold]
     if not (fold.train and fold.val):
         raise UserError(
@@ -42,18 +43,19 @@ def train(settings: TrainSettings, store: Store, folders: Folders) -> TrainingLo
             "another. Validation scans that you named are fold 0"
         )
     work = partial(train_in_this_process, settings, store, folders)
-    return in_processes(work, settings.parallelism)
+    return run_in_processes(work, settings.parallelism)
 
 
 def train_in_this_process(settings: TrainSettings, store: Store, folders: Folders) -> TrainingLog:
-    model = initial_model(settings, store, folders.unpacked)
+    """Starts or resumes the run, and reports each epoch. The main process writes."""
+    model = build_initial_model(settings, store, folders.unpacked)
     trainer = Trainer(model, settings, store, folders.unpacked)
     plan, is_main = trainer.plan, trainer.accelerator.is_main_process
     checkpoints = Checkpoints(folders.resume, model, trainer.step.optimizer)
     log = checkpoints.restore(is_main) or TrainingLog(
         hardware=trainer.hardware,
         torch_version=str(torch.__version__),
-        commit=_current_commit(),
+        commit=_read_commit(),
         parameters=sum(parameter.numel() for parameter in model.parameters()),
         training_images=len(plan.rows),
     )
@@ -77,12 +79,12 @@ def train_in_this_process(settings: TrainSettings, store: Store, folders: Folder
         return f"validation Dice {epoch.val_dice:.4f}"
 
     if settings.init_from and not log.start:
-        log = log.model_copy(update={"start": (start := trainer.before_training())})
+        log = log.model_copy(update={"start": (start := trainer.validate_start())})
         if is_main:
             checkpoints.save(log)
         print(f"epoch 0, {settings.init_from.bundle}: {describe(start)}")
 
-    costs = list(map(plan.cost_of, range(plan.steps)))
+    costs = list(map(plan.count_pixels, range(plan.steps)))
     done = sum(costs[: finished * plan.steps_per_epoch])
     bar, forecast = progress("training", sum(costs), done), Forecast(sum(costs) - done)
     with bar if is_main else nullcontext(lambda _: None) as advance:
@@ -92,8 +94,8 @@ def train_in_this_process(settings: TrainSettings, store: Store, folders: Folder
             forecast.advance(cost)
 
         started = time.monotonic()
-        for result in trainer.epochs_from(finished + 1, after_step):
-            log = _with_epoch(log, result, trainer, time.monotonic() - started, keeps_last)
+        for result in trainer.run_epochs(finished + 1, after_step):
+            log = _add_epoch(log, result, trainer, time.monotonic() - started, keeps_last)
             started = time.monotonic()
             if is_main:
                 checkpoints.save(log)
@@ -108,6 +110,7 @@ def train_in_this_process(settings: TrainSettings, store: Store, folders: Folder
 
 
 def _write_outputs(log: TrainingLog, checkpoints: Checkpoints, model_folder: Path) -> None:
+    """Writes the kept weights, the log and the history, and drops the checkpoints."""
     with atomic_folder(model_folder) as folder:
         checkpoints.copy_weights(log, folder)
         log.write(folder / LOG)
@@ -121,12 +124,15 @@ def _write_outputs(log: TrainingLog, checkpoints: Checkpoints, model_folder: Pat
     checkpoints.discard()
 
 
-def _with_epoch(
+def _add_epoch(
     log: TrainingLog, result: Epoch, trainer: Trainer, seconds: float, keeps_last: bool
 ) -> TrainingLog:
+    """Gives the log with one more epoch, and with the epoch to keep chosen again."""
     history, plan = (*log.history, result), trainer.plan
+    # Only the last epoch is averaged with the start, so no other one may be kept in its place.
+    earlier = log.epochs[:1] if trainer.anchor else log.epochs
     # The model will run at full size, so an epoch at a smaller one never beats one that got there.
-    best = max((*log.epochs, result), key=lambda epoch: (epoch.size, epoch.val_dice))
+    best = max((*earlier, result), key=lambda epoch: (epoch.size, epoch.val_dice))
     return log.model_copy(
         update={
             "history": history,
@@ -135,12 +141,13 @@ def _with_epoch(
             "milestones": tuple(
                 e.epoch for e in history if e.epoch in plan.settings.recipe.milestones
             ),
-            "images_seen": log.images_seen + sum(map(len, plan.batches_of(result.epoch))),
+            "images_seen": log.images_seen + sum(map(len, plan.list_batches(result.epoch))),
             "seconds": round(log.seconds + seconds, 1),
         }
     )
 
 
-def _current_commit() -> str | None:
+def _read_commit() -> str | None:
+    """Reads the commit that git has checked out, if any."""
     git = subprocess.run(["git", "rev-parse", "--verify", "HEAD"], capture_output=True, text=True)
     return git.stdout.strip() if git.returncode == 0 else None

@@ -13,12 +13,13 @@ ALPHA = 0.5
 SMOOTHING = 1.0
 
 
-def dice(overlap: Tensor, total: Tensor) -> Tensor:
+def measure_dice(overlap: Tensor, total: Tensor) -> Tensor:
+    """Measures smoothed Dice from the overlap and the sum of both areas."""
     return (2 * overlap + SMOOTHING) / (total + SMOOTHING)
 
 
-def jaccard(overlap: Tensor, total: Tensor) -> Tensor:
-    """The formula that paper A prints as its Dice loss."""
+def measure_jaccard(overlap: Tensor, total: Tensor) -> Tensor:
+    """Measures smoothed Jaccard, the formula that paper A prints as its Dice loss."""
     return (overlap + SMOOTHING) / (total - overlap + SMOOTHING)
 
 
@@ -48,15 +49,15 @@ class Loss:
 
 LOSSES = {
     "bce": Loss(1),
-    "dice": Loss(0, dice),
-    "bce_dice": Loss(ALPHA, dice),
-    "jaccard": Loss(0, jaccard),
-    "bce_jaccard": Loss(ALPHA, jaccard),
+    "dice": Loss(0, measure_dice),
+    "bce_dice": Loss(ALPHA, measure_dice),
+    "jaccard": Loss(0, measure_jaccard),
+    "bce_jaccard": Loss(ALPHA, measure_jaccard),
 }
 
 
-def loss_of(recipe: Recipe) -> Callable[..., Tensor]:
-    """It is called as a `Loss` is."""
+def choose_loss(recipe: Recipe) -> Callable[..., Tensor]:
+    """Gives the recipe's loss, built in or the project's own, to be called as a `Loss` is."""
     if recipe.loss_options is None:
         return LOSSES[recipe.loss]
     own = own_function(recipe.loss, "loss", ("logits", "target"), recipe.loss_options)

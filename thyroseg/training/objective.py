@@ -9,7 +9,7 @@ from torch.nn import functional as F
 from thyroseg.networks.heads import HasHeads
 from thyroseg.networks.segmenter import Segmenter
 from thyroseg.settings.train import Recipe
-from thyroseg.training.losses import loss_of
+from thyroseg.training.losses import choose_loss
 
 GLAND_WEIGHT = 0.5
 
@@ -24,21 +24,21 @@ class Objective(nn.Module):
         self.segmenter = segmenter
         self.teachers, self.teacher_share = teachers, recipe.teacher_share
         self.has_heads = isinstance(segmenter.network, HasHeads)
-        self.loss = loss_of(recipe)
+        self.loss = choose_loss(recipe)
         self.mirror_consistency = recipe.mirror_consistency
 
     def forward(self, images: Tensor, masks: Tensor, fraction_left: Tensor) -> Tensor:
         if self.has_heads:
-            return self._with_glands(images, masks, fraction_left)
+            return self._score_both_heads(images, masks, fraction_left)
         target = masks
         if self.teachers is not None:
             target = masks.lerp(self.teachers(images), self.teacher_share)
         if self.mirror_consistency:
-            return self._with_mirror_images(images, target, masks)
+            return self._score_with_mirror_images(images, target, masks)
         return self.loss(self.segmenter(images).float(), target, masks)
 
-    def _with_glands(self, images: Tensor, masks: Tensor, fraction_left: Tensor) -> Tensor:
-        """Nodule and gland samples alternate, and each trains its own head alone."""
+    def _score_both_heads(self, images: Tensor, masks: Tensor, fraction_left: Tensor) -> Tensor:
+        """Scores each head on its own samples: nodule and gland samples alternate."""
         heads = cast(HasHeads, self.segmenter.network).heads(self.segmenter.normalised(images))
         loss = self.loss(heads.nodule[::2].float(), masks[::2])
         loss = loss + GLAND_WEIGHT * self.loss(heads.gland[1::2].float(), masks[1::2])
@@ -47,7 +47,8 @@ class Objective(nn.Module):
         error = heads.nodule_size[::2].float() - masks[::2].mean((1, 2, 3))
         return loss + fraction_left * error.cosh().log().mean()
 
-    def _with_mirror_images(self, images: Tensor, target: Tensor, masks: Tensor) -> Tensor:
+    def _score_with_mirror_images(self, images: Tensor, target: Tensor, masks: Tensor) -> Tensor:
+        """Scores a scan and its mirror image, and adds their disagreement."""
         plain, mirrored = self.segmenter(torch.cat([images, images.flip(3)])).float().chunk(2)
         mirrored = mirrored.flip(3)
         supervised = (self.loss(plain, target, masks) + self.loss(mirrored, target, masks)) / 2

@@ -13,6 +13,7 @@ VIT_BLOCK = re.compile(r"network\.encoder\.blocks\.(\d+)\.(attn|mlp|norm|ls)")
 
 
 def build_optimizer(model: nn.Module, settings: TrainSettings) -> optim.Optimizer:
+    """Builds the optimiser, with a group of weights for each rate and decay."""
     recipe = settings.recipe
     parameters = {name: each for name, each in model.named_parameters() if each.requires_grad}
     blocks = len({found[1] for name in parameters if (found := VIT_BLOCK.match(name))})
@@ -21,7 +22,7 @@ def build_optimizer(model: nn.Module, settings: TrainSettings) -> optim.Optimize
         pretrained = settings.network.pretrained and name.startswith("network.encoder.")
         lr = recipe.lr * (recipe.encoder_lr_share if pretrained or settings.init_from else 1)
         if pretrained and blocks:
-            lr *= recipe.layer_decay ** _blocks_above(name, blocks)
+            lr *= recipe.layer_decay ** _count_blocks_above(name, blocks)
         # AdamW spares biases and norms; the papers' optimisers decay everything.
         spared = recipe.optimizer == "adamw" and parameter.ndim <= 1
         members[lr, 0.0 if spared else recipe.weight_decay].append(parameter)
@@ -38,14 +39,15 @@ def build_optimizer(model: nn.Module, settings: TrainSettings) -> optim.Optimize
     return (optim.AdamW if recipe.optimizer == "adamw" else optim.Adam)(groups, fused=True)
 
 
-def _blocks_above(name: str, blocks: int) -> int:
+def _count_blocks_above(name: str, blocks: int) -> int:
+    """Counts the transformer blocks between a weight and the encoder's output."""
     if found := VIT_BLOCK.match(name):
         return blocks - 1 - int(found[1])
     return 0 if name.startswith("network.encoder.norm") else blocks
 
 
 def make_capturable(optimizer: optim.Optimizer, device: torch.device) -> None:
-    """A CUDA graph would keep the rate that it was captured with, unless that is a tensor."""
+    """Turns the rates into tensors, since a CUDA graph would freeze a number."""
     for group in optimizer.param_groups:
         group["lr"] = torch.tensor(float(group["lr"]), device=device)
         if "capturable" in group:
@@ -53,6 +55,7 @@ def make_capturable(optimizer: optim.Optimizer, device: torch.device) -> None:
 
 
 def scale_lr(optimizer: optim.Optimizer, factor: float) -> None:
+    """Sets each group's rate to this share of its peak."""
     for group in optimizer.param_groups:
         if isinstance(group["lr"], torch.Tensor):
             group["lr"].fill_(factor * group["peak_lr"])

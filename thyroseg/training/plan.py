@@ -31,7 +31,8 @@ class Plan:
         lines = len(rows) + self.healthy_per_epoch
         self.steps_per_epoch = math.ceil(lines / (recipe.batch_size // self.line))
         self.largest_batch = self.line * math.ceil(lines / self.steps_per_epoch)
-        self.steps = recipe.epochs * self.steps_per_epoch
+        fewest_epochs = math.ceil((recipe.min_steps or 0) / self.steps_per_epoch)
+        self.steps = max(recipe.epochs, fewest_epochs) * self.steps_per_epoch
         if recipe.max_steps:
             self.steps = min(self.steps, recipe.max_steps)
         self.epochs = math.ceil(self.steps / self.steps_per_epoch)
@@ -47,12 +48,13 @@ class Plan:
         share = recipe.augment.nodule_free + self.lacks_healthy_scans * recipe.healthy
         return recipe.augment.model_copy(update={"nodule_free": min(share, 1)})
 
-    def steps_of(self, epoch: int) -> range:
-        """Epochs count from 1 and steps from 0."""
+    def list_steps(self, epoch: int) -> range:
+        """Lists an epoch's steps. Epochs count from 1 and steps from 0."""
         first = (epoch - 1) * self.steps_per_epoch
         return range(first, min(first + self.steps_per_epoch, self.steps))
 
-    def batches_of(self, epoch: int) -> list[list[Request]]:
+    def list_batches(self, epoch: int) -> list[list[Request]]:
+        """Draws an epoch's batches, which depend on the seed and the epoch alone."""
         rng = np.random.default_rng((self.settings.seed, epoch))
         healthy = np.resize(rng.permutation(self.healthy_rows), self.healthy_per_epoch)
         lines = rng.permutation([*self.rows, *healthy.tolist()])[:, None]
@@ -61,11 +63,12 @@ class Plan:
         # Evening the batches out leaves no last one of a single sample to upset BatchNorm.
         groups = np.array_split(lines, self.steps_per_epoch)
         return [
-            [self._request(int(row), self.size_at(step), rng) for row in group.flat]
-            for step, group in zip(self.steps_of(epoch), groups, strict=False)
+            [self._draw_request(int(row), self.find_size(step), rng) for row in group.flat]
+            for step, group in zip(self.list_steps(epoch), groups, strict=False)
         ]
 
-    def _request(self, row: int, size: int, rng: np.random.Generator) -> Request:
+    def _draw_request(self, row: int, size: int, rng: np.random.Generator) -> Request:
+        """Draws a sample's augmentation seed, and a donor for some healthy scans."""
         seed = int(rng.integers(2**63))
         # Healthy rows come last in the store.
         is_healthy = self.healthy_rows and row >= self.healthy_rows[0]
@@ -73,8 +76,8 @@ class Plan:
             return Request(row, size, seed, donor=self.rows[rng.integers(len(self.rows))])
         return Request(row, size, seed)
 
-    def part_of(self, batch: list[Request], process: int) -> list[Request]:
-        """What one process takes, dealt out by line."""
+    def take_part(self, batch: list[Request], process: int) -> list[Request]:
+        """Takes one process's part of a batch, dealt out by line."""
         line, processes = self.line, self.settings.parallelism.total
         if len(batch) < line * processes:
             raise UserError(
@@ -83,19 +86,22 @@ class Plan:
             )
         return [request for at, request in enumerate(batch) if at // line % processes == process]
 
-    def size_at(self, step: int) -> int:
+    def find_size(self, step: int) -> int:
+        """Gives a step's image size."""
         sizes = self.settings.sizes
         return sizes[math.ceil((step + 1) * len(sizes) / self.steps) - 1]
 
-    def cost_of(self, step: int) -> int:
-        """In pixels. Counting steps would promise too early an end while the images are small."""
-        return self.size_at(step) * self.size_at(step)
+    def count_pixels(self, step: int) -> int:
+        """Counts a sample's pixels at that step, which is the measure of progress."""
+        return self.find_size(step) * self.find_size(step)
 
-    def fraction_left_at(self, step: int) -> float:
+    def find_fraction_left(self, step: int) -> float:
+        """Gives the share of the run that is still to come."""
         return 1 - step / self.steps
 
-    def lr_factor_at(self, step: int) -> float:
-        left = self.fraction_left_at(step)
+    def find_lr_factor(self, step: int) -> float:
+        """Gives a step's learning rate as a share of the peak."""
+        left = self.find_fraction_left(step)
         match self.settings.recipe.schedule:
             case "constant":
                 return 1.0

@@ -21,8 +21,8 @@ from thyroseg.settings.train import Parallelism
 RENDEZVOUS = ("MASTER_ADDR", "MASTER_PORT", "NODE_RANK")
 
 
-def in_processes[T](work: Callable[[], T], parallelism: Parallelism) -> T:
-    """What `work` returned in this machine's first process."""
+def run_in_processes[T](work: Callable[[], T], parallelism: Parallelism) -> T:
+    """Runs `work` in each process, and gives what this machine's first one returned."""
     if parallelism.total == 1:
         return work()
     if 0 < (gpus := torch.cuda.device_count()) < parallelism.processes:
@@ -38,20 +38,22 @@ def in_processes[T](work: Callable[[], T], parallelism: Parallelism) -> T:
             run_id="thyroseg",
             max_restarts=0,
             logs_specs=DefaultLogsSpecs(scratch),
-            **(_meeting_in(Path(scratch)) if alone else _meeting_of(parallelism.machines)),
+            **(_meet_by_file(Path(scratch)) if alone else _meet_by_address(parallelism.machines)),
         )
         group_file = Path(scratch, "group") if alone else None
         try:
-            results: dict[int, T] = elastic_launch(config, _worker)(work, threads, group_file)
+            results: dict[int, T] = elastic_launch(config, _join_and_work)(
+                work, threads, group_file
+            )
         except ChildFailedError as error:
-            raise UserError(_cause_of(error)) from None
+            raise UserError(_find_cause(error)) from None
         except SignalException:
             raise KeyboardInterrupt from None
     return results[min(results)]
 
 
-def _meeting_in(scratch: Path) -> dict[str, Any]:
-    """Through a file, since torch's TCP store listens on every interface."""
+def _meet_by_file(scratch: Path) -> dict[str, Any]:
+    """Has the processes meet through a file. torch's TCP store listens on every interface."""
     os.environ["TORCH_DISABLE_SHARE_RDZV_TCP_STORE"] = "1"
     os.environ.setdefault("GLOO_SOCKET_IFNAME", socket.if_nameindex()[0][1])  # The loopback.
     return {
@@ -62,7 +64,8 @@ def _meeting_in(scratch: Path) -> dict[str, Any]:
     }
 
 
-def _meeting_of(machines: int) -> dict[str, Any]:
+def _meet_by_address(machines: int) -> dict[str, Any]:
+    """Has the machines meet at the address that the environment names."""
     if missing := [name for name in RENDEZVOUS if name not in os.environ]:
         raise UserError(f"train.machines={machines} needs {missing[0]} to be set")
     address, port, rank = (os.environ[name] for name in RENDEZVOUS)
@@ -75,7 +78,8 @@ def _meeting_of(machines: int) -> dict[str, Any]:
     }
 
 
-def _worker[T](work: Callable[[], T], threads: int, group_file: Path | None) -> T:
+def _join_and_work[T](work: Callable[[], T], threads: int, group_file: Path | None) -> T:
+    """Joins this process to the group, and does the work."""
     rank, processes = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
     os.environ["OMP_NUM_THREADS"] = str(max(1, threads))  # Or accelerate would choose its own.
     torch.set_num_threads(max(1, threads))
@@ -98,8 +102,8 @@ def _worker[T](work: Callable[[], T], threads: int, group_file: Path | None) -> 
     return result
 
 
-def _cause_of(error: ChildFailedError) -> str:
-    """One process's failure breaks the others' connections, which say nothing of the cause."""
+def _find_cause(error: ChildFailedError) -> str:
+    """Picks the cause out of the failures, since one breaks the others' connections."""
     reports = [failure.message for failure in error.failures.values()]
     messages = [each["message"] if isinstance(each, dict) else each for each in reports]
     ours = f"{UserError.__name__}: "

@@ -15,24 +15,26 @@ GRAFT_MARGIN = 0.045
 KNOTS = 5
 
 
-def speckled(image: np.ndarray, most: float, rng: np.random.Generator) -> np.ndarray:
+def add_speckle(image: np.ndarray, most: float, rng: np.random.Generator) -> np.ndarray:
+    """Multiplies the picture by grainy noise."""
     noise = rng.standard_normal(image.shape, np.float32)
     across, down = rng.uniform(*GRAIN, 2) * len(image)
     grains = cv2.GaussianBlur(noise, (0, 0), sigmaX=across, sigmaY=down)
-    return _as_pixels(image * (1 + grains * (rng.uniform(0, most) / grains.std())))
+    return _round_to_pixels(image * (1 + grains * (rng.uniform(0, most) / grains.std())))
 
 
-def blurred(image: np.ndarray, most: float, rng: np.random.Generator) -> np.ndarray:
+def blur(image: np.ndarray, most: float, rng: np.random.Generator) -> np.ndarray:
+    """Blurs the picture, by up to `most` of its side."""
     return cv2.GaussianBlur(image, (0, 0), rng.uniform(most / 4, most) * len(image))
 
 
-def shaded(image: np.ndarray, most: float, rng: np.random.Generator) -> np.ndarray:
-    """A gain that changes smoothly with depth and across, as the sliders and shadows make it."""
+def shade(image: np.ndarray, most: float, rng: np.random.Generator) -> np.ndarray:
+    """Applies a gain that changes smoothly with depth and across, as sliders make it."""
     knots = rng.uniform(1 - most, 1 + most, (4, 2)).astype(np.float32)
-    return _as_pixels(image * cv2.resize(knots, image.shape))
+    return _round_to_pixels(image * cv2.resize(knots, image.shape))
 
 
-def faded(image: np.ndarray, mask: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def fade_nodules(image: np.ndarray, mask: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Moves the nodules' mean brightness toward that of the tissue around them."""
     inside = mask > 127
     reach = 2 * round(SURROUNDINGS * len(image)) + 1
@@ -42,17 +44,18 @@ def faded(image: np.ndarray, mask: np.ndarray, rng: np.random.Generator) -> np.n
     change = (image[around].mean() - image[inside].mean()) * rng.uniform(0, MOST_FADING)
     # A sharp edge would give the outline away.
     soft = cv2.GaussianBlur(mask, (0, 0), rng.uniform(0.004, 0.012) * len(image))
-    return _as_pixels(image + soft * np.float32(change / 255))
+    return _round_to_pixels(image + soft * np.float32(change / 255))
 
 
-def grafted(image: np.ndarray, donor: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """With the donor's nodules, and enough of the tissue around them that no seam is an outline."""
+def graft_nodules(image: np.ndarray, donor: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """Pastes the donor's nodules in, with enough tissue that no seam is an outline."""
     reach = 2 * round(GRAFT_MARGIN * len(image)) + 1
     around = cv2.blur(cv2.dilate(mask, np.ones((reach, reach), np.uint8)), (reach, reach))
-    return _as_pixels(image + (donor - image.astype(np.float32)) * (around / np.float32(255)))
+    return _round_to_pixels(image + (donor - image.astype(np.float32)) * (around / np.float32(255)))
 
 
-def _as_pixels(values: np.ndarray) -> np.ndarray:
+def _round_to_pixels(values: np.ndarray) -> np.ndarray:
+    """Rounds and clips to uint8."""
     return np.asarray(np.rint(values).clip(0, 255), np.uint8)
 
 

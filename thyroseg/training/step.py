@@ -7,9 +7,9 @@ import torch
 from accelerate import Accelerator
 from torch import Tensor, nn, optim
 
-from thyroseg.training.batches import images_and_masks
+from thyroseg.training.batches import split_batch
 from thyroseg.training.cuda_graph import Captured
-from thyroseg.training.device import cpu_autocast
+from thyroseg.training.device import autocast_on_cpu
 from thyroseg.training.optimizer import make_capturable, scale_lr
 from thyroseg.training.plan import Plan
 
@@ -70,8 +70,8 @@ class Step:
             # Not before now, since resuming replaces the optimiser's rates.
             make_capturable(self.optimizer, self.accelerator.device)
             self.captured = Captured(self._descend, self.accelerator.device)
-        scale_lr(self.optimizer, self.plan.lr_factor_at(number))
-        self.fraction_left.fill_(self.plan.fraction_left_at(number))
+        scale_lr(self.optimizer, self.plan.find_lr_factor(number))
+        self.fraction_left.fill_(self.plan.find_fraction_left(number))
         if self.mode is not Mode.EAGER:
             try:
                 return self._replay(batch) if self.captured else self._descend(batch, weight)
@@ -93,8 +93,9 @@ class Step:
         self.optimizer.zero_grad()
 
     def _descend(self, batch: Tensor, weight: float = 1) -> Tensor:
-        images, masks = images_and_masks(batch, self.accelerator.device)
-        with cpu_autocast(self.cpu_bf16):
+        """Computes the loss and its gradients, and updates the weights."""
+        images, masks = split_batch(batch, self.accelerator.device)
+        with autocast_on_cpu(self.cpu_bf16):
             loss = weight * self.objective(images, masks, self.fraction_left)
         self.accelerator.backward(loss)
         if limit := self.plan.settings.recipe.max_gradient_norm:

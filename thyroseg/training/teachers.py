@@ -24,13 +24,14 @@ class Teachers(nn.Module):
     @torch.no_grad()
     def forward(self, grey: Tensor) -> Tensor:
         maps = [
-            _resized(model(_resized(grey, size)).float().sigmoid(), grey.shape[-1])
+            _resize(model(_resize(grey, size)).float().sigmoid(), grey.shape[-1])
             for model, size in zip(self.models, self.sizes, strict=True)
         ]
         return torch.stack(maps).mean(0)
 
 
-def _resized(maps: Tensor, size: int) -> Tensor:
+def _resize(maps: Tensor, size: int) -> Tensor:
+    """Resizes square maps, unless they have that size."""
     if size == maps.shape[-1]:
         return maps
     return F.interpolate(maps, size, mode="bilinear", antialias=size < maps.shape[-1])

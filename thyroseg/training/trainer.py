@@ -13,8 +13,15 @@ from thyroseg.data.store import Store
 from thyroseg.networks.segmenter import Segmenter
 from thyroseg.scan_area.cropping import fill_boxes, find_boxes
 from thyroseg.settings.train import TrainSettings
-from thyroseg.training.batches import Request, Samples, images_and_masks, loader
-from thyroseg.training.device import cpu_autocast, describe, has_cpu_bf16, place, start_accelerator
+from thyroseg.training.anchor import Anchor
+from thyroseg.training.batches import Request, Samples, make_loader, split_batch
+from thyroseg.training.device import (
+    autocast_on_cpu,
+    describe,
+    has_cpu_bf16,
+    place,
+    start_accelerator,
+)
 from thyroseg.training.log import Epoch
 from thyroseg.training.objective import Objective
 from thyroseg.training.optimizer import build_optimizer
@@ -44,6 +51,7 @@ class Trainer:
         objective = Objective(model, self.recipe, teachers)
         self.loss = objective.loss
         place(objective, self.device)
+        self.anchor = Anchor(model, self.recipe.start_share) if settings.stays_near_start else None
         optimizer = build_optimizer(model, settings)
         self.step = Step(self.accelerator, objective, optimizer, self.plan, self.cpu_bf16)
 
@@ -52,47 +60,59 @@ class Trainer:
         mode = "" if self.step.mode is Mode.EAGER else f", {self.step.mode}"
         return describe(self.accelerator, self.cpu_bf16) + mode
 
-    def epochs_from(self, first: int, after_step: AfterStep) -> Iterator[Epoch]:
-        """One loader serves them all, so that its workers start once and never run dry."""
+    def run_epochs(self, first: int, after_step: AfterStep) -> Iterator[Epoch]:
+        """Runs the epochs from `first` on. One loader serves all, so its workers never run dry."""
         epochs = range(first, self.plan.epochs + 1)
         requests = (
             batch
             for epoch in epochs
-            for batch in (*self._training_batches(epoch), *self._validation_batches(epoch))
+            for batch in (
+                *self._list_training_batches(epoch),
+                *self._list_validation_batches(epoch),
+            )
         )
-        batches = iter(loader(self.samples, requests, self.device))
+        batches = iter(make_loader(self.samples, requests, self.device))
         return (self.run_epoch(epoch, batches, after_step) for epoch in epochs)
 
-    def before_training(self) -> Epoch:
-        """Epoch 0: the model as it starts, at the size at which it would be used."""
-        requests = self._validation_batches(0)
-        loss, dice, iou = self._validate(0, iter(loader(self.samples, requests, self.device)))
+    def validate_start(self) -> Epoch:
+        """Scores epoch 0: the model as it starts, at the size at which it would be used."""
+        requests = self._list_validation_batches(0)
+        loss, dice, iou = self._validate(0, iter(make_loader(self.samples, requests, self.device)))
         size = self.recipe.image_size
         return Epoch(
             epoch=0, size=size, lr=0, train_loss=None, val_loss=loss, val_dice=dice, val_iou=iou
         )
 
     def run_epoch(self, epoch: int, batches: Iterator[Tensor], after_step: AfterStep) -> Epoch:
+        """Trains for an epoch and validates."""
         train_loss = self._train(epoch, batches, after_step)
+        if self.anchor and epoch == self.plan.epochs:
+            self.anchor.pull_back()
         val_loss, val_dice, val_iou = self._validate(epoch, batches)
-        last_step = self.plan.steps_of(epoch)[-1]
+        last_step = self.plan.list_steps(epoch)[-1]
         return Epoch(
             epoch=epoch,
-            size=self.plan.size_at(last_step),
-            lr=self.recipe.lr * self.plan.lr_factor_at(last_step),
+            size=self.plan.find_size(last_step),
+            lr=self.recipe.lr * self.plan.find_lr_factor(last_step),
             train_loss=train_loss,
             val_loss=val_loss,
             val_dice=val_dice,
             val_iou=val_iou,
         )
 
-    def _training_batches(self, epoch: int) -> list[list[Request]]:
+    def _list_training_batches(self, epoch: int) -> list[list[Request]]:
+        """Lists this process's part of each of the epoch's batches."""
         process = self.accelerator.process_index
-        return [self.plan.part_of(batch, process) for batch in self.plan.batches_of(epoch)]
+        return [self.plan.take_part(batch, process) for batch in self.plan.list_batches(epoch)]
 
-    def _validation_batches(self, epoch: int) -> list[list[Request]]:
+    def _list_validation_batches(self, epoch: int) -> list[list[Request]]:
+        """Lists this process's validation scans in batches, at the epoch's last size."""
         process, processes = self.accelerator.process_index, self.accelerator.num_processes
-        size = self.plan.size_at(self.plan.steps_of(epoch)[-1]) if epoch else self.recipe.image_size
+        size = (
+            self.plan.find_size(self.plan.list_steps(epoch)[-1])
+            if epoch
+            else self.recipe.image_size
+        )
         # No scan is repeated to even out the parts, as accelerate's own loaders would.
         requests = [Request(row, size) for row in self.val_rows[process::processes]]
         length = self.recipe.batch_size * (
@@ -101,33 +121,37 @@ class Trainer:
         return [requests[start : start + length] for start in range(0, len(requests), length)]
 
     def _train(self, epoch: int, batches: Iterator[Tensor], after_step: AfterStep) -> float:
+        """Takes the epoch's steps, and gives their mean loss."""
         process, processes = self.accelerator.process_index, self.accelerator.num_processes
-        steps = self.plan.steps_of(epoch)
+        steps = self.plan.list_steps(epoch)
         # Seeded for each epoch, so that stochastic depth draws the same after a resume.
         torch.manual_seed(self.plan.settings.seed * 100_003 + epoch + process * 50_021)
         self.model.train()
+        if self.anchor:
+            self.anchor.freeze_statistics()
         total, unread = 0.0, {}
-        for step, whole in zip(steps, self.plan.batches_of(epoch), strict=True):
+        for step, whole in zip(steps, self.plan.list_batches(epoch), strict=True):
             part = next(batches)
             # DDP averages the processes, whose parts of a batch may differ by a sample.
             loss = self.step(step, part, weight=processes * len(part) / len(whole))
             unread[f"step {step + 1}"] = self.accelerator.reduce(loss, "mean")
             if len(unread) == STEPS_BETWEEN_READS or step == steps[-1]:
                 for where in list(unread):
-                    total += _finite(unread.pop(where), where)
-            after_step(self.plan.cost_of(step))
+                    total += _read_finite(unread.pop(where), where)
+            after_step(self.plan.count_pixels(step))
         return total / len(steps)
 
     @torch.no_grad()
     def _validate(self, epoch: int, batches: Iterator[Tensor]) -> tuple[float, float, float]:
+        """Gives the mean loss, Dice and IoU of the validation scans, over all processes."""
         # BatchNorm's statistics are each process's own, and the first one's are saved.
         for buffer in self.model.buffers():
             broadcast(buffer)
         self.model.eval()
         sums = torch.zeros(3, device=self.device)
-        for batch in islice(batches, len(self._validation_batches(epoch))):
-            images, masks = images_and_masks(batch, self.device)
-            with cpu_autocast(self.cpu_bf16), self.accelerator.autocast():
+        for batch in islice(batches, len(self._list_validation_batches(epoch))):
+            images, masks = split_batch(batch, self.device)
+            with autocast_on_cpu(self.cpu_bf16), self.accelerator.autocast():
                 logits = self.model(images).float()
             loss = self.loss(logits, masks)
             found = _replace_by_boxes(logits > 0) if self.validates_by_boxes else logits > 0
@@ -136,7 +160,7 @@ class Trainer:
             dice = torch.where(both > 0, 2 * (predicted & truth).sum(1) / both, 1.0)
             sums += torch.stack([len(batch) * loss, dice.sum(), (dice / (2 - dice)).sum()])
         loss, dice, iou = self.accelerator.reduce(sums, "sum") / len(self.val_rows)
-        return _finite(loss, f"the validation of epoch {epoch}"), dice.item(), iou.item()
+        return _read_finite(loss, f"the validation of epoch {epoch}"), dice.item(), iou.item()
 
 
 def _replace_by_boxes(masks: Tensor) -> Tensor:
@@ -146,7 +170,8 @@ def _replace_by_boxes(masks: Tensor) -> Tensor:
     return torch.stack(filled)[:, None].to(masks.device)
 
 
-def _finite(loss: Tensor, where: str) -> float:
+def _read_finite(loss: Tensor, where: str) -> float:
+    """Reads a loss from the device, and stops the run if it is not finite."""
     if not loss.isfinite():
         raise UserError(f"the loss became {loss.item()} at {where}; try a lower train.lr")
     return loss.item()

@@ -4,7 +4,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 
-def conv_norm_relu(in_channels: int, out_channels: int, kernel: int = 3) -> nn.Sequential:
+def build_conv_block(in_channels: int, out_channels: int, kernel: int = 3) -> nn.Sequential:
+    """Builds a convolution, BatchNorm and ReLU."""
     return nn.Sequential(
         nn.Conv2d(in_channels, out_channels, kernel, padding=kernel // 2, bias=False),
         nn.BatchNorm2d(out_channels),
@@ -13,15 +14,17 @@ def conv_norm_relu(in_channels: int, out_channels: int, kernel: int = 3) -> nn.S
 
 
 def upsample(features: Tensor, factor: int) -> Tensor:
+    """Enlarges (B, C, H, W) features bilinearly."""
     return F.interpolate(features, scale_factor=factor, mode="bilinear")
 
 
-def double_conv(in_channels: int, width: int) -> nn.Sequential:
-    return nn.Sequential(conv_norm_relu(in_channels, width), conv_norm_relu(width, width))
+def build_double_conv(in_channels: int, width: int) -> nn.Sequential:
+    """Builds U-Net's pair of 3x3 convolution blocks."""
+    return nn.Sequential(build_conv_block(in_channels, width), build_conv_block(width, width))
 
 
 def descend(stages: nn.ModuleList, images: Tensor) -> list[Tensor]:
-    """A U-Net encoder: each stage's output, fine to coarse, with max pooling between stages."""
+    """Runs a U-Net encoder, and gives each stage's output, fine to coarse."""
     maps: list[Tensor] = []
     for stage in stages:
         maps.append(stage(F.max_pool2d(maps[-1], 2) if maps else images))

@@ -7,15 +7,15 @@ from timm.models.convnext import ConvNeXtBlock
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from thyroseg.networks.blocks.encoders import timm_features
+from thyroseg.networks.blocks.encoders import build_timm_features
 from thyroseg.settings.train import NetworkSettings
 
 
-def fast_convnext(settings: NetworkSettings, **options: Any) -> Any:
-    """Linear layers stand for the 1x1 convolutions, and the depthwise backward pass is ours."""
-    stock = timm_features(settings).state_dict()
+def build_fast_convnext(settings: NetworkSettings, **options: Any) -> Any:
+    """Builds ConvNeXt with linear layers for its 1x1 convolutions, and our backward pass."""
+    stock = build_timm_features(settings).state_dict()
     untrained = settings.model_copy(update={"pretrained": False})
-    encoder = timm_features(untrained, conv_mlp=False, **options)
+    encoder = build_timm_features(untrained, conv_mlp=False, **options)
     for block in encoder.modules():
         if isinstance(block, ConvNeXtBlock):
             block.conv_dw = DepthwiseConv(block.conv_dw.in_channels, block.conv_dw.kernel_size[0])

@@ -7,8 +7,8 @@ from torch import Tensor, nn
 HEAD_WIDTH = 32
 
 
-def swin_pair(width: int, side: int, window: int) -> nn.Sequential:
-    """A block on plain windows, then one on windows shifted by half."""
+def build_swin_pair(width: int, side: int, window: int) -> nn.Sequential:
+    """Builds a block on plain windows, then one on windows shifted by half."""
     return nn.Sequential(
         *(
             SwinTransformerBlock(
