@@ -12,15 +12,16 @@ def test_against_monai_and_scikit_learn(name):
     torch.manual_seed(0)
     logits = torch.randn(3, 1, 16, 16).double() * 3
     mask = (torch.rand(3, 1, 16, 16) < torch.tensor([0, 0.1, 0.7]).view(3, 1, 1, 1)).double()
-    # Beside BCE, overlap leaves out the first image, which has no nodule.
-    counted = (logits[1:], mask[1:]) if name.startswith("bce") else (logits, mask)
+    # Beside BCE, the first image has no overlap error, since it has no nodule.
+    first = int(name.startswith("bce"))
+    counted, share = (logits[first:], mask[first:]), (3 - first) / 3
     parts = {
         "bce": log_loss(mask.flatten(), logits.sigmoid().flatten()),
         "dice": DiceLoss(sigmoid=True, smooth_nr=1, smooth_dr=1)(*counted).item(),
         # MONAI doubles Jaccard's numerator and denominator before it adds the smoothing.
         "jaccard": DiceLoss(sigmoid=True, jaccard=True, smooth_nr=2, smooth_dr=2)(*counted).item(),
     }
-    chosen = [parts[part] for part in name.split("_")]
+    chosen = [parts[part] * (1 if part == "bce" else share) for part in name.split("_")]
     assert LOSSES[name](logits, mask).item() == pytest.approx(sum(chosen) / len(chosen))
 
 
