@@ -52,7 +52,7 @@ fine_tune: # what train.init_from chooses; it keeps that model's size and normal
   healthy: 0.111
   start_teaches: true
   teacher_share: 0.5
-  start_share: 0.4
+  start_share: 0.5
   epochs: 2
   min_steps: 60
   batch_size: 16
@@ -66,7 +66,7 @@ fine_tune: # what train.init_from chooses; it keeps that model's size and normal
   augment:
     horizontal_flip: 0.5
     graft: 0.3
-    nodule_free: 0.04
+    nodule_free: 0.1
     rotate_degrees: 10
     zoom: 0.2
     shift: 0.07
