@@ -1,3 +1,3 @@
 """The release, which run records and bundles state."""
 
-__version__ = "0.8.0"
+__version__ = "0.9.0"
