@@ -13,7 +13,7 @@ import yaml
 
 from tests.builders import phantom, phantom_pairs, thyroseg, write_files
 from tests.pipeline.shell import run, stages_run
-from thyroseg import score
+from thyroseg import load_model, score
 
 
 def test_repro_gives_a_model_that_learned_and_a_second_only_reads_the_settings(finished):
@@ -61,6 +61,9 @@ def test_the_exported_bundle_scores_as_evaluate_did(finished, tmp_path):
     )
     evaluated = json.loads((finished / "metrics/test.json").read_text())
     assert evaluated.keys() - scored.keys() == {"auc", "patients"} and evaluated["patients"] == 4
+    # `evaluate` scores the float weights, and the bundle states the score of its int8 ones.
+    stated = load_model(finished / "data/model.thyroseg").description.scores["test"]
+    assert scored["dice"] == pytest.approx(stated["dice"], abs=1e-4)
     assert scored["dice"] == pytest.approx(evaluated["dice"], abs=0.001)
 
 
