@@ -15,6 +15,8 @@ OURS, PUBLISHED = "#0072b2", "#d55e00"
 OVERLAP = ["precision", "recall", "Dice", "IoU"]
 PIXELWISE = ["accuracy", "AUC"]
 Draw = Callable[[Any, pd.DataFrame], None]
+# A shorter bar has no room for its figure.
+SHORT_BAR = 0.2
 
 
 def model_bars(results: list[Result]) -> Figure:
@@ -29,7 +31,10 @@ def model_bars(results: list[Result]) -> Figure:
         labels = [
             f"{value:.3f}" if row.records else "" for value, row in zip(ours, ranked, strict=True)
         ]
-        axes.bar_label(bars, labels, label_type="center", color="white", fontsize=8)
+        inside = [text if v >= SHORT_BAR else "" for text, v in zip(labels, ours, strict=True)]
+        beside = [text if v < SHORT_BAR else "" for text, v in zip(labels, ours, strict=True)]
+        axes.bar_label(bars, inside, label_type="center", color="white", fontsize=8)
+        axes.bar_label(bars, beside, padding=2, fontsize=8)
         theirs = [result.published.get(metric, np.nan) for result in ranked]
         axes.plot(theirs, places, "D", color=PUBLISHED, markersize=5, label="published")
         axes.set(title="Dice (F1)" if metric == "dice" else heading(metric), xlim=(0, 1.02))
@@ -41,7 +46,8 @@ def model_bars(results: list[Result]) -> Figure:
 
 def _bar_name(result: Result) -> str:
     size = result.runs[0].settings.train.network.image_size
-    ours = f"{size} px, {result.epochs} epochs" if result.records else result.status
+    unit = "epoch" if result.epochs == 1 else "epochs"
+    ours = f"{size} px, {result.epochs} {unit}" if result.records else result.status
     theirs = result.published.get("trained_epochs")
     return f"{result.label}, {ours}" + (f" (published: {theirs:.0f} epochs)" if theirs else "")
 
