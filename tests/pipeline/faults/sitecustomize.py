@@ -12,7 +12,9 @@ writes = 0
 def strike(event, arguments):
     global writes
     opens = event == "open" and isinstance(arguments[2], int) and arguments[2] & os.O_CREAT
-    path = os.path.relpath(arguments[0]) if opens or event == "os.rename" else ""
+    # Python writes its bytecode through a descriptor, which has no path.
+    is_named = (opens or event == "os.rename") and not isinstance(arguments[0], int)
+    path = os.path.relpath(arguments[0]) if is_named else ""
     if str(path).startswith(("data", "metrics", "plots")):
         writes += 1
         if writes == 2 and FAULT == "kill":
