@@ -26,7 +26,7 @@ TINY = {
     "train.batch_size": 4,
     "train.epochs": 6,
     "train.milestones": [2],
-    # So few steps are not enough to learn from nodule-free strips too.
+    # With strips, so short a run ends unsure, and rounding to int8 moves its Dice further.
     "train.healthy": 0,
     "recipes.quick.augment.nodule_free": 0,
 }
